@@ -1,0 +1,53 @@
+PYTHON ?= python3
+BIN := .venv/bin
+EXAMPLE := --service eks --accelerator h100 --os ubuntu --intent training --platform kubeflow
+
+.PHONY: bundle test lint golden schemas docs rehearse bench fuzz requirements
+
+bundle: .venv/runtime  ## Compile an example into out/
+	$(BIN)/aicr-compile build $(EXAMPLE) -o out
+
+test: .tools/ready  ## Run every test
+	$(BIN)/pytest -n 3 --dist loadscope $(ARGS)
+
+lint: .venv/dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+golden: .venv/dev  ## Rewrite golden/; read the diff before you commit it
+	$(BIN)/pytest tests/compiler/test_golden.py --snapshot-update
+
+schemas: .venv/dev  ## Rewrite schemas/
+	$(BIN)/python -m tools.schemas
+
+docs: .venv/dev  ## Rewrite the generated pages under docs/
+	$(BIN)/python -m tools.docs
+
+rehearse: .tools/ready  ## Build, run and report on a simulated cluster
+	$(BIN)/python -m tests.rehearse
+
+bench: .tools/ready  ## Time aicr-compile beside kustomize and Helm
+	$(BIN)/python -m tools.bench $(ARGS)
+
+fuzz: .venv/dev  ## Fuzz the parsers; ARGS is the seconds for each
+	$(BIN)/python -m tools.fuzz $(ARGS)
+
+requirements:  ## Lock the dependencies again (needs uv)
+	uv pip compile -q --universal --python-version 3.11 --no-header --no-annotate pyproject.toml --group dev -o requirements/dev.txt
+	uv pip compile -q --universal --python-version 3.11 --no-header --no-annotate pyproject.toml -c requirements/dev.txt -o requirements/runtime.txt
+
+.venv/runtime: pyproject.toml requirements/runtime.txt
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install -q -r requirements/runtime.txt
+	$(BIN)/pip install -q --no-deps -e .
+	touch $@
+
+.venv/dev: .venv/runtime requirements/dev.txt
+	$(BIN)/pip install -q -r requirements/dev.txt
+	touch $@
+
+.tools/ready: .venv/dev tools/install.py
+	$(BIN)/python -m tools.install
+	touch $@
