@@ -1,0 +1,1 @@
+"""What every part needs: diagnostics, YAML, schemas and small value types."""

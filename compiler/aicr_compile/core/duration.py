@@ -1,0 +1,25 @@
+"""Go-style durations, such as 30m or 1h30m."""
+
+import math
+import re
+
+from aicr_compile.core.errors import Position, bad
+
+_UNITS = {"h": 3600.0, "m": 60.0, "s": 1.0, "ms": 1e-3, "us": 1e-6, "µs": 1e-6, "ns": 1e-9}
+_PART = r"([0-9]{1,9}(?:\.[0-9]{0,9})?|\.[0-9]{1,9})(h|ms|m|s|us|µs|ns)"
+
+
+def parse_duration(text: str, at: Position | str) -> float:
+    """Seconds, above zero."""
+    if not re.fullmatch(f"(?:{_PART})+", text.strip()):
+        raise bad(at, f"{text!r} is not a duration", "write a number and its unit, such as 90s, 30m or 1h30m")
+    seconds = sum(float(number) * _UNITS[unit] for number, unit in re.findall(_PART, text))
+    if seconds <= 0:
+        raise bad(at, "a duration must be above zero")
+    return seconds
+
+
+def format_duration(seconds: float) -> str:
+    minutes, rest = divmod(math.ceil(seconds), 60)
+    parts = zip((*divmod(minutes, 60), rest), "hms", strict=True)
+    return "".join(f"{count}{unit}" for count, unit in parts if count) or "0s"

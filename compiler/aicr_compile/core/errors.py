@@ -1,0 +1,103 @@
+"""Diagnostics: where, what, and what to do next."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from typing import NamedTuple
+
+
+class Position(NamedTuple):
+    """A place in a file. With no line it names a whole file, or a flag."""
+
+    file: str
+    line: int = 0
+    column: int = 0
+
+    def __str__(self) -> str:
+        return f"{self.file}:{self.line}:{self.column}" if self.line else self.file
+
+
+class Diagnostic(NamedTuple):
+    at: Position
+    message: str
+    hint: str = ""
+    severity: str = "error"
+
+    def __str__(self) -> str:
+        text = f"{self.at}: {self.severity}: {self.message}"
+        return f"{text}\n  hint: {self.hint}" if self.hint else text
+
+
+class InputError(Exception):
+    """Bad input. `diagnostics` holds every mistake found."""
+
+    def __init__(self, diagnostics: Iterable[Diagnostic]) -> None:
+        self.diagnostics = tuple(diagnostics)
+        super().__init__("\n".join(map(str, self.diagnostics)))
+
+
+class RemoteError(Exception):
+    """A cluster or a registry refused, conflicted or timed out."""
+
+
+def bad(at: Position | str, message: str, hint: str = "") -> InputError:
+    return InputError([Diagnostic(Position(at) if isinstance(at, str) else at, message, hint)])
+
+
+class Problems:
+    """Gathers diagnostics, so that one run reports them all. Repeats are kept once."""
+
+    def __init__(self, earlier: Iterable[Diagnostic] = ()) -> None:
+        self._found = dict.fromkeys(earlier)
+
+    def _add(self, at: Position | str, message: str, hint: str, severity: str) -> None:
+        self._found[Diagnostic(Position(at) if isinstance(at, str) else at, message, hint, severity)] = None
+
+    def error(self, at: Position | str, message: str, hint: str = "") -> None:
+        self._add(at, message, hint, "error")
+
+    def warn(self, at: Position | str, message: str, hint: str = "") -> None:
+        self._add(at, message, hint, "warning")
+
+    def note(self, at: Position | str, message: str) -> None:
+        self._add(at, message, "", "note")
+
+    @contextmanager
+    def gathering(self) -> Iterator[None]:
+        """Keep the block's InputError for later, and go on after the block."""
+        try:
+            yield
+        except InputError as error:
+            self._found.update(dict.fromkeys(error.diagnostics))
+
+    @property
+    def remarks(self) -> tuple[Diagnostic, ...]:
+        return tuple(d for d in self._found if d.severity != "error")
+
+    def stop_on_errors(self, strict: bool = False) -> None:
+        found = [
+            d._replace(severity="error") if strict and d.severity == "warning" else d for d in self._found
+        ]
+        if any(d.severity == "error" for d in found):
+            raise InputError(d for d in found if d.severity != "note")
+
+
+def nearest(word: str, choices: Iterable[str], cutoff: float = 0.7) -> str | None:
+    import difflib
+
+    by_folded = {choice.lower(): choice for choice in sorted(choices)}
+    matches = difflib.get_close_matches(word.lower()[:200], by_folded, n=1, cutoff=cutoff)
+    return by_folded[matches[0]] if matches else None
+
+
+def suggest(word: str, choices: Iterable[str]) -> str:
+    """A hint that names the likely choice, or else lists them."""
+    known = sorted(set(choices))
+    if match := nearest(word, known):
+        return f"did you mean {match!r}?"
+    return f"choose from: {some(known, 24)}" if known else "none is defined"
+
+
+def some(names: Iterable[str], most: int = 5) -> str:
+    listed = list(names)
+    more = f" and {len(listed) - most} more" if len(listed) > most else ""
+    return ", ".join(listed[:most]) + more

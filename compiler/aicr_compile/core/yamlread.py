@@ -1,0 +1,203 @@
+"""YAML and JSON text in, nodes or plain data out.
+
+libyaml parses. The tree is built here from its events, because PyYAML's own loader forgets
+positions and source text, allows duplicate keys, and has no bound on depth or aliases.
+"""
+
+import json
+import re
+from collections.abc import Collection
+from typing import Any
+
+import yaml
+
+from aicr_compile.core import limits
+from aicr_compile.core.errors import InputError, Position, bad
+from aicr_compile.core.node import Node
+
+_Loader: Any = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+_WORDS = {
+    **dict.fromkeys(("", "~", "null", "Null", "NULL")),
+    **dict.fromkeys(("true", "True", "TRUE"), True),
+    **dict.fromkeys(("false", "False", "FALSE"), False),
+}
+_NUMBER = re.compile(
+    r"(?P<octal>0o?[0-7]{1,20})|(?P<int>[-+]?[0-9]{1,19})"
+    r"|[-+]?(?:[0-9]{1,30}\.[0-9]{0,30}|\.[0-9]{1,30})(?:[eE][-+]?[0-9]{1,2})?"
+)
+
+
+class Quoted(str):
+    """The text of a scalar that was quoted, so that a placeholder in it stays a string."""
+
+    __slots__ = ()
+
+
+def parse_documents(text: str, file: str, skip: Collection[str] = ()) -> list[Node]:
+    """Every document that is not empty. The values of keys in `skip` are passed over."""
+    try:
+        return _Builder(text, file, skip).documents()
+    except yaml.MarkedYAMLError as error:
+        raise _syntax_error(error, text, file) from None
+    except (yaml.YAMLError, ValueError) as error:
+        raise bad(file, f"not valid YAML: {str(error).splitlines()[0]}", "is this a text file?") from None
+
+
+def parse_document(text: str, file: str) -> Node:
+    documents = parse_documents(text, file)
+    if not documents:
+        raise bad(Position(file, 1, 1), "the file is empty")
+    if len(documents) > 1:
+        raise bad(documents[1].at, "expected one document, found a second", "give each its own file")
+    return documents[0]
+
+
+def parse_data(text: str, file: str, skip: Collection[str] = ()) -> list[Any]:
+    """Documents as plain data, for large files that programs wrote. JSON takes a faster way."""
+    if re.match(r'\s*(\[\s*)*\{\s*"', text):
+        try:
+            return [parse_json(text, file, skip)]
+        except InputError as error:
+            # YAML also covers JSON with comments, and says where a syntax error is.
+            if not error.diagnostics[0].message.startswith("not valid JSON"):
+                raise
+    return [document.plain() for document in parse_documents(text, file, skip)]
+
+
+def parse_json(text: str, file: str, skip: Collection[str] = ()) -> Any:
+    def mapping(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+        found = dict(pairs)
+        if len(found) != len(pairs):
+            keys = sorted(key for key, _ in pairs)
+            twice = next(key for index, key in enumerate(keys) if key == keys[index + 1])
+            raise bad(file, f"duplicate key {twice!r}", "keep one of them")
+        for key in skip:
+            found.pop(key, None)
+        return found
+
+    try:
+        data = json.loads(text, object_pairs_hook=mapping, parse_constant=str)
+    except RecursionError:
+        raise limits.too_deep(file) from None
+    except json.JSONDecodeError as error:
+        raise bad(Position(file, error.lineno, error.colno), f"not valid JSON: {error.msg}") from None
+    except ValueError:
+        raise bad(file, "a number has too many digits") from None
+    if re.search(r"\\u[dD][89a-fA-F]", text):
+        data = json.loads(json.dumps(data, ensure_ascii=False).encode(errors="replace"))  # lone surrogates
+    level = [data] if isinstance(data, dict | list) else []
+    for _ in range(limits.NESTING):
+        level = [
+            item
+            for parent in level
+            for item in (parent.values() if isinstance(parent, dict) else parent)
+            if isinstance(item, (dict, list))
+        ]
+        if not level:
+            return data
+    raise limits.too_deep(file)
+
+
+def _syntax_error(error: yaml.MarkedYAMLError, text: str, file: str) -> InputError:
+    mark = error.problem_mark or error.context_mark
+    at = Position(file, mark.line + 1, mark.column + 1) if mark else Position(file)
+    line = "".join(text.split("\n", at.line)[at.line - 1 : at.line])
+    if re.match(r"[ -]*\t", line):
+        return bad(at, "a tab is used as indentation", "YAML indents with spaces only")
+    hint = (
+        'quote a value that starts with an operator: ">= 300"' if re.search(r":\s+[>!]=?\s*\S", line) else ""
+    )
+    return bad(at, f"not valid YAML: {error.problem} {error.context or ''}".rstrip(), hint)
+
+
+def _typed(text: str) -> Any:
+    if text in _WORDS:
+        return _WORDS[text]
+    if text[0] not in "0123456789+-." or not (number := _NUMBER.fullmatch(text)):
+        return text
+    if number.lastgroup == "octal":
+        return int(text, 8)  # as Kubernetes reads a file mode
+    return int(text) if number.lastgroup == "int" else float(text)
+
+
+class _Builder:
+    def __init__(self, text: str, file: str, skip: Collection[str]) -> None:
+        self.next = _Loader(text).get_event
+        self.file = file
+        self.skip = skip
+        self.anchors: dict[str, Node] = {}
+        self.alias_values = self.alias_bytes = 0
+
+    def documents(self) -> list[Node]:
+        found = []
+        while not isinstance(event := self.next(), yaml.StreamEndEvent):
+            if isinstance(event, yaml.DocumentStartEvent):
+                self.anchors = {}
+                found.append(self.node(self.next(), 1))
+        return [document for document in found if document.value is not None]
+
+    def position(self, event: Any) -> Position:
+        mark = event.start_mark
+        return Position(self.file, mark.line + 1, mark.column + 1)
+
+    def node(self, event: Any, depth: int) -> Node:
+        at, kind = self.position(event), type(event)
+        if kind is yaml.AliasEvent:
+            return self.alias(event.anchor, at, depth)
+        if event.tag and not event.tag.startswith("tag:yaml.org,2002:"):
+            raise bad(at, f"the tag {event.tag!r} is not supported", "quote a value that starts with '!'")
+        if kind is yaml.ScalarEvent:
+            text = event.value
+            literal = event.tag.endswith(":str") if event.tag else event.style
+            node = Node(text, at, Quoted(text)) if literal else Node(_typed(text), at, text)
+        elif depth > limits.NESTING:
+            raise limits.too_deep(at)
+        elif kind is yaml.MappingStartEvent:
+            node = Node(self.mapping(depth), at)
+        else:
+            node = Node([], at)
+            while type(item := self.next()) is not yaml.SequenceEndEvent:
+                node.value.append(self.node(item, depth + 1))
+        if event.anchor:
+            self.anchors[event.anchor] = node
+        return node
+
+    def mapping(self, depth: int) -> dict[str, Node]:
+        found: dict[str, Node] = {}
+        inherited: dict[str, Node] = {}
+        while type(event := self.next()) is not yaml.MappingEndEvent:
+            key = self.node(event, depth + 1)
+            if isinstance(key.value, (dict, list)):
+                raise bad(key.at, "a key must be text", 'quote a value that starts with "{{"')
+            name = str(key.text)
+            if name in found:
+                raise bad(
+                    key.at, f"duplicate key {name!r}", f"it is also set at {found[name].key_at}; keep one"
+                )
+            value = self.node(self.next(), depth + 1)
+            value.key_at = key.at
+            if name == "<<" and not isinstance(key.text, Quoted):
+                for source in value.value if value.is_list else [value]:
+                    if not source.is_map:
+                        raise bad(source.at, "'<<' merges mappings only")
+                    inherited = source.value | inherited
+            elif name not in self.skip:
+                found[name] = value
+        return inherited | found if inherited else found
+
+    def alias(self, name: str, at: Position, depth: int) -> Node:
+        if name not in self.anchors:
+            raise bad(at, f"the alias *{name} has no finished anchor before it")
+        node = self.anchors[name]
+        level = [node]
+        while level:  # Count what a reader of the tree will meet, though the nodes are shared.
+            self.alias_values += len(level)
+            self.alias_bytes += sum(len(item.text) for item in level)
+            if self.alias_values > limits.ALIAS_VALUES or self.alias_bytes > limits.ALIAS_BYTES:
+                size = f"{limits.ALIAS_VALUES:,} values or {limits.ALIAS_BYTES // limits.MIB} MiB"
+                raise limits.exceeded(at, "alias expansion", size)
+            if depth > limits.NESTING + 1:
+                raise limits.too_deep(at)
+            depth += 1
+            level = [child for item in level for child in (*item.map().values(), *item.list())]
+        return node.holding(node.value)

@@ -1,0 +1,94 @@
+"""Plain data in, YAML text out: the same bytes on any machine.
+
+PyYAML is not used here. It leaves strings such as `y` and `1e3` bare, which Kubernetes then
+retypes, and how it folds text depends on the libyaml release.
+"""
+
+import json
+import re
+from collections.abc import Iterable
+from functools import lru_cache
+from typing import Any
+
+# A bare string starts with a letter or a slash, so no parser can take it for a number or a date.
+_BARE = re.compile(r"[A-Za-z/_][A-Za-z0-9_./@=+,:-]*(?<!:)")
+_RETYPED = frozenset(("y", "n", "yes", "no", "on", "off", "true", "false", "null", "nan", "inf"))
+_BLOCK = re.compile(r"(?:[!-~][ -~]*)\n(?:[ -~]*\n)*")
+_UNPRINTABLE = re.compile("[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]")
+_FIRST = {key: rank for rank, key in enumerate(("apiVersion", "kind", "metadata", "name", "namespace"))}
+# Helm deletes this text from whatever it renders.
+_HELM_EATS = "<no value>"
+
+
+@lru_cache(maxsize=4096)
+def _string(text: str) -> str:
+    if _BARE.fullmatch(text) and text.lower() not in _RETYPED and not re.fullmatch(r"_[\d_].*", text):
+        return text
+    quoted = _UNPRINTABLE.sub(lambda match: f"\\u{ord(match[0]):04x}", json.dumps(text, ensure_ascii=False))
+    return quoted.replace(_HELM_EATS, "\\x3c" + _HELM_EATS[1:])
+
+
+def _scalar(value: Any, indent: str) -> str:
+    if isinstance(value, str):
+        block = "\n" in value and _BLOCK.fullmatch(value)
+        if block and not any(part in value for part in ("\n\n\n\n", " \n", _HELM_EATS)) and value[-2] != "\n":
+            return "|\n" + "\n".join(line and indent + line for line in value[:-1].split("\n"))
+        return _string(value)
+    if isinstance(value, float) and "e" in (text := repr(value)) and "." not in text:
+        return text.replace("e", ".0e")
+    return json.dumps(value)
+
+
+class Emitter:
+    """Writes documents. The text of any subtree of `shared` is made once, however often it appears."""
+
+    def __init__(self, shared: Iterable[Any] = ()) -> None:
+        self._shared: dict[int, Any] = {}  # holding each subtree keeps its id from being reused
+        self._text: dict[tuple[int, str], str] = {}
+        pending = list(shared)
+        while pending:
+            item = pending.pop()
+            if isinstance(item, dict | list):
+                self._shared[id(item)] = item
+                pending.extend(item.values() if isinstance(item, dict) else item)
+
+    def dump(self, data: Any) -> str:
+        return self._block(data, "") if data and isinstance(data, dict | list) else _scalar(data, "  ") + "\n"
+
+    def dump_all(self, documents: Iterable[Any]) -> str:
+        return "---\n".join(map(self.dump, documents))
+
+    def _block(self, data: Any, indent: str) -> str:
+        if id(data) not in self._shared:
+            return self._lines(data, indent)
+        key = (id(data), indent)
+        if key not in self._text:
+            self._text[key] = self._lines(data, indent)
+        return self._text[key]
+
+    def _lines(self, data: Any, indent: str) -> str:
+        deeper = indent + "  "
+        lines = []
+        if isinstance(data, dict):
+            for key in sorted(data, key=lambda name: (_FIRST.get(name, 9), name)):
+                value = data[key]
+                if value and isinstance(value, (dict, list)):
+                    below = self._block(value, deeper if isinstance(value, dict) else indent)
+                    lines.append(f"{indent}{_string(key)}:\n{below}")
+                else:
+                    lines.append(f"{indent}{_string(key)}: {_scalar(value, deeper)}\n")
+        else:
+            for value in data:
+                if value and isinstance(value, (dict, list)):
+                    lines.append(f"{indent}- {self._block(value, deeper)[len(deeper) :]}")
+                else:
+                    lines.append(f"{indent}- {_scalar(value, deeper)}\n")
+        return "".join(lines)
+
+
+def dump(data: Any) -> str:
+    return Emitter().dump(data)
+
+
+def dump_all(documents: Iterable[Any]) -> str:
+    return Emitter().dump_all(documents)

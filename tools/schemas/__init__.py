@@ -1,0 +1,1 @@
+"""The source of schemas/. `make schemas` writes it out."""
