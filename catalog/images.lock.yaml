@@ -1,0 +1,47 @@
+# yaml-language-server: $schema=../schemas/lock.schema.json
+#
+# `recorded` means copied from the public project named in `source`, and not yet checked against
+# a registry. `aicr-compile lock --update --all` checks them and saves the result in your own lock.
+kind: ImageLock
+formatVersion: 1
+images:
+  busybox:1.38:
+    digest: sha256:fd8d9aa63ba2f0982b5304e1ee8d3b90a210bc1ffb5314d980eb6962f1a9715d
+    status: recorded
+    source: NVIDIA/aicr
+  ghcr.io/kubeflow/trainer/trainer-controller-manager:v2.2.1:
+    digest: sha256:85ff57895fe677fcc2eef11b431cb176f5925b61b742447252392ca0efe242f7
+    status: recorded
+    source: Katakate/k7d
+  nvcr.io/nvidia/pytorch:25.06-py3:
+    digest: sha256:025d9b102b5436d4af8af58f12c6a46b7e5d16f19543b1d2cc4446bf2650b4f1
+    status: recorded
+    source: spcl/HPCAgent-Bench
+  nvcr.io/nvidia/pytorch:25.08-py3:
+    digest: sha256:ace9a848c0ae543317e3c4763b6b4248961c47902625abfe3c77a0fb931c50fb
+    status: recorded
+    source: NVIDIA/aicr
+  nvcr.io/nvidia/pytorch:26.01-py3:
+    digest: sha256:38ed2ecb2c16d10677006d73fb0a150855d6ec81db8fc66e800b5ae92741007e
+    status: recorded
+    source: NVIDIA/physicsnemo-serve
+  public.ecr.aws/hpc-cloud/nccl-tests:cuda12.8.1-efa1.43.2-ofiv1.16.3-ncclv2.27.7-1-testsv2.16.9:
+    digest: sha256:6cabd2c0c37bfa09921912919b747d3b804298966e28e301dbfefc5c7dd3bfe2
+    status: recorded
+    source: NVIDIA/aicr
+  public.ecr.aws/hpc-cloud/nccl-tests:cuda13.0.2-efa1.48.0-ofiv1.19.0-ncclv2.30.4-1-testsv2.18.3:
+    digest: sha256:a5390d3f0eb50f3e5854085e2ae0fef90b9eb4f3b7486ed4cab0d47864809d4c
+    status: recorded
+    source: awslabs/awsome-distributed-ai
+  public.ecr.aws/hpc-cloud/nccl-tests:cuda13.1.2-efa1.50.0-ofiv1.21.1-ncclv2.31.2-1-testsv2.20.0:
+    digest: sha256:d6e0dfcb291f8c931a7c38420a13667ae0d9b83a32e667a91ec768e96dc4a4bb
+    status: recorded
+    source: NVIDIA/aicr
+  registry.k8s.io/jobset/jobset:v0.12.0:
+    digest: sha256:e75536f1135b7bb2f19f8c3b620782fbdd9091d73398e3a272f9a5fed322980d
+    status: recorded
+    source: Katakate/k7d
+  us-docker.pkg.dev/gce-ai-infra/gpudirect-tcpxo/tcpgpudmarxd-dev:v1.0.21:
+    digest: sha256:8d9e10fd589a34ab8a0aa64f7e70ad075c8f1c69bea176350f8d211367697e3d
+    status: recorded
+    source: NVIDIA/aicr

@@ -1,0 +1,101 @@
+# yaml-language-server: $schema=../../schemas/catalog.schema.json
+kind: Catalog
+formatVersion: 1
+
+pieces:
+  - name: fabric-device
+    worker:
+      spec:
+        containers:
+          - name: node
+            resources:
+              requests: &devices {"{{fabricResource}}": "{{fabricDevices}}"}
+              limits: *devices
+
+  - name: efa
+    use: [fabric-device]
+    transport: efa
+    takesAllFabricDevices: true
+    parameters: {fabricResource: vpc.amazonaws.com/efa}
+    mpirun:
+      env: {FI_PROVIDER: efa, FI_EFA_USE_DEVICE_RDMA: 1, FI_EFA_FORK_SAFE: 1}
+    launcher:
+      spec:
+        containers:
+          - name: node
+            env:
+              - {name: LD_LIBRARY_PATH, value: "{{pluginPath}}:/opt/amazon/efa/lib:{{libraryPath}}"}
+              - {name: PATH, value: "/opt/amazon/efa/bin:/usr/bin"}
+
+  - name: network-only
+    mpirun:
+      env: {NCCL_NVLS_ENABLE: 0, NCCL_MNNVL_ENABLE: 0}
+
+  - name: imex
+    transport: nvls
+    mpirun:
+      env: {NCCL_NVLS_ENABLE: 1}
+    use: [compute-domain]
+    worker:
+      spec:
+        resourceClaims: [{name: imex-channel, resourceClaimTemplateName: nccl-all-reduce-imex}]
+        containers:
+          - {name: node, resources: {claims: [{name: imex-channel}]}}
+
+  # NVIDIA's DRA driver makes the claim template from this. A user's runtime gets it by naming that template.
+  - name: compute-domain
+    objects:
+      - name: compute-domain
+        manifest:
+          apiVersion: resource.nvidia.com/v1beta1
+          kind: ComputeDomain
+          metadata: {name: nccl-all-reduce-cd}
+          spec:
+            numNodes: 0
+            channel: {allocationMode: Single, resourceClaimTemplate: {name: nccl-all-reduce-imex}}
+
+  - name: roce-claim
+    transport: roce
+    mpirun:
+      env: {NCCL_IB_HCA: rocep}
+    objects:
+      - name: roce
+        manifest:
+          apiVersion: resource.k8s.io/v1
+          kind: ResourceClaimTemplate
+          metadata: {name: nccl-roce-rct}
+          spec:
+            spec:
+              devices:
+                requests:
+                  - {name: roce, exactly: {deviceClassName: roce.networking.k8s.aws, count: "{{gpusPerNode}}"}}
+    worker:
+      spec:
+        resourceClaims: [{name: roce, resourceClaimTemplateName: nccl-roce-rct}]
+        containers:
+          - {name: node, resources: {claims: [{name: roce}]}}
+
+  - name: gpudirect-driver-check
+    worker:
+      spec:
+        volumes:
+          # The parent, so that a node with no driver gets the message below and not a mount error.
+          - {name: host-drivers, hostPath: {path: /proc/driver}}
+        initContainers:
+          - name: check-driver
+            image: busybox:1.38
+            terminationMessagePolicy: FallbackToLogsOnError
+            volumeMounts: [{name: host-drivers, mountPath: /host-drivers, readOnly: true}]
+            command:
+              - /bin/sh
+              - -c
+              - |
+                fail() { echo "precondition failed: $1, so NCCL would fall back to TCP sockets."; exit 1; }
+                driver=/host-drivers/nvidia
+                [ -r "$driver/params" ] && [ -r "$driver/version" ] ||
+                  fail "/proc/driver/nvidia cannot be read on this node"
+                major=$(grep NVRM "$driver/version" | grep -oE '[0-9]{3,}\.[0-9]+' | head -n 1 | cut -d. -f1)
+                [ -n "$major" ] || fail "the NVIDIA driver's version cannot be read"
+                [ "$major" -lt 595 ] || fail "driver R$major no longer has GrdmaPciTopoCheckOverride"
+                grep -qx 'GrdmaPciTopoCheckOverride: 1' "$driver/params" ||
+                  fail "the NVIDIA driver was loaded without NVreg_GrdmaPciTopoCheckOverride=1"

@@ -1,0 +1,1 @@
+"""The catalog as typed values, and the template language of its pieces."""

@@ -1,0 +1,11 @@
+# yaml-language-server: $schema=../schemas/overlay.schema.json
+kind: RecipeMetadata
+apiVersion: aicr.run/v1beta1
+metadata:
+  name: aks-training
+spec:
+  base: aks
+  criteria: {service: aks, intent: training}
+  constraints:
+    - name: K8s.server.version
+      value: ">= 1.30"

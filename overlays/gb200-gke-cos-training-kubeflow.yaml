@@ -1,0 +1,9 @@
+# yaml-language-server: $schema=../schemas/overlay.schema.json
+kind: RecipeMetadata
+apiVersion: aicr.run/v1beta1
+metadata:
+  name: gb200-gke-cos-training-kubeflow
+spec:
+  base: gb200-gke-cos-training
+  criteria: {service: gke, accelerator: gb200, os: cos, intent: training, platform: kubeflow}
+  mixins: [platform-kubeflow]

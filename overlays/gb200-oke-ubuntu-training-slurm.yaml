@@ -1,0 +1,11 @@
+# yaml-language-server: $schema=../schemas/overlay.schema.json
+kind: RecipeMetadata
+apiVersion: aicr.run/v1beta1
+metadata:
+  name: gb200-oke-ubuntu-training-slurm
+spec:
+  base: gb200-oke-ubuntu-training
+  criteria: {service: oke, accelerator: gb200, os: ubuntu, intent: training, platform: slurm}
+  validation:
+    # Slurm owns the GPUs here, so a Kubernetes benchmark must not take them.
+    performance: {checks: [], constraints: []}

@@ -1,0 +1,19 @@
+# yaml-language-server: $schema=../schemas/overlay.schema.json
+kind: RecipeMetadata
+apiVersion: aicr.run/v1beta1
+metadata:
+  name: gb300-eks-training
+spec:
+  base: eks-training
+  criteria: {service: eks, accelerator: gb300, intent: training}
+  constraints:
+    - name: K8s.server.version
+      value: ">= 1.34"  # for resource claims
+  validation:
+    performance:
+      checks: [nccl-all-reduce-bw-net, nccl-all-reduce-bw-nvls]
+      constraints:
+        - name: nccl-all-reduce-bw-net
+          value: ">= 40"
+        - name: nccl-all-reduce-bw-nvls
+          value: ">= 700"

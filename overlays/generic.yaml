@@ -1,0 +1,10 @@
+# yaml-language-server: $schema=../schemas/overlay.schema.json
+kind: RecipeMetadata
+apiVersion: aicr.run/v1beta1
+metadata:
+  name: generic
+spec:
+  criteria: {service: generic}
+  constraints:
+    - name: K8s.server.version
+      value: ">= 1.28"

@@ -1,0 +1,9 @@
+# yaml-language-server: $schema=../schemas/overlay.schema.json
+kind: RecipeMetadata
+apiVersion: aicr.run/v1beta1
+metadata:
+  name: h200-eks-ubuntu-training
+spec:
+  base: h200-eks-training
+  criteria: {service: eks, accelerator: h200, os: ubuntu, intent: training}
+  mixins: [os-ubuntu]

@@ -1,0 +1,11 @@
+# yaml-language-server: $schema=../schemas/overlay.schema.json
+kind: RecipeMetadata
+apiVersion: aicr.run/v1beta1
+metadata:
+  name: oke-training
+spec:
+  base: oke
+  criteria: {service: oke, intent: training}
+  constraints:
+    - name: K8s.server.version
+      value: ">= 1.30"
