@@ -1,0 +1,63 @@
+"""What a user asks the compiler for."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+CRITERIA = ("service", "accelerator", "os", "intent", "platform")
+FORMATS = ("kustomize", "helm", "argocd", "flux")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Inputs:
+    """One field for each flag of `aicr-compile build`. The environment is never read."""
+
+    service: str = ""
+    accelerator: str = ""
+    os: str = ""
+    intent: str = ""
+    platform: str = ""
+    profile: str = ""
+    recipe: str | Path | None = None
+    data: Sequence[str | Path] = ()
+    builtin_overlays: bool = True
+
+    node_names: Sequence[str] = ()
+    nodes: int | None = None
+    inventory: str | Path | None = None
+    node_selector: Mapping[str, str] = field(default_factory=dict)
+    tolerations: Sequence[str] = ()
+    sweep: bool = False
+    rounds: int | None = None
+    max_parallel: int | None = None
+    retest: str | Path | None = None
+
+    parameters: Mapping[str, str] = field(default_factory=dict)
+    run_id: str = ""
+    fabric: str = ""
+    tolerance: float | None = None
+    namespace_labels: Mapping[str, str] = field(default_factory=dict)
+    gang_scheduler: str = ""
+    gang_queue: str = ""
+    gang_queue_label: str = ""
+
+    runtime_image: str = ""
+    image_pull_secrets: Sequence[str] = ()
+    registry_mirrors: Mapping[str, str] = field(default_factory=dict)
+    allow_unpinned: bool = False
+    air_gapped: bool = False
+    trainer_manifests: str | Path | None = None
+    crds: Sequence[str | Path] = ()
+    strict: bool = False
+
+    format: str = "kustomize"
+    gate: bool | None = None
+    source_url: str = ""
+    source_path: str = ""
+    source_revision: str = ""
+    source_name: str = ""
+    gitops_name: str = "aicr"
+
+    @property
+    def gated(self) -> bool:
+        return self.format in ("flux", "argocd") if self.gate is None else self.gate

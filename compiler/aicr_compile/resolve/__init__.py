@@ -1,0 +1,1 @@
+"""Criteria and overlays in, a RecipeResult out."""
