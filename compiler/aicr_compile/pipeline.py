@@ -1,0 +1,95 @@
+"""The compiler, stage by stage. Values in, a bundle out: no file, clock, network or environment."""
+
+from typing import NamedTuple
+
+from aicr_compile.bundle.assemble import Compiled
+from aicr_compile.catalog.catalog import Catalog
+from aicr_compile.core.errors import Problems
+from aicr_compile.core.node import Node
+from aicr_compile.inputs import Inputs
+from aicr_compile.pin.pinner import Pinner, read_locks
+from aicr_compile.pin.reference import parse_image
+from aicr_compile.plan.flags import check_flags
+from aicr_compile.plan.inventory import Inventory, detect_criteria, read_inventory
+from aicr_compile.plan.plan import make_plan
+from aicr_compile.render.common import Context
+from aicr_compile.render.runs import Run, render_runs
+from aicr_compile.render.runtime import RUNTIME_IMAGE
+from aicr_compile.render.trainer import render_trainer
+from aicr_compile.resolve.recipe import resolve
+from aicr_compile.sources import Sources
+from aicr_compile.validate.lint import lint
+from aicr_compile.validate.schemas import Validator
+
+
+class Resolved(NamedTuple):
+    recipe: Node
+    catalog: Catalog
+    inventory: Inventory | None
+    problems: Problems
+
+
+def resolve_recipe(inputs: Inputs, sources: Sources) -> Resolved:
+    problems = Problems(sources.remarks)
+    check_flags(inputs, problems)
+    catalog = Catalog(sources.layers, problems)
+    inventory = read_inventory(sources.inventory, catalog, problems) if sources.inventory else None
+    detected = {}
+    if inventory:
+        named = set(inputs.node_names)
+        chosen = [
+            m
+            for m in inventory.machines
+            if m.matches(inputs.node_selector) and (not named or m.name in named)
+        ]
+        detected = detect_criteria(chosen, catalog, inventory.at)
+    return Resolved(
+        resolve(inputs, sources, catalog["criteria"], detected, problems), catalog, inventory, problems
+    )
+
+
+def compile_sources(inputs: Inputs, sources: Sources) -> Compiled:
+    recipe, catalog, inventory, problems = resolve_recipe(inputs, sources)
+    if inputs.runtime_image:
+        with problems.gathering():
+            parse_image(inputs.runtime_image, RUNTIME_IMAGE)
+    lock = read_locks([document for layer in sources.layers for document in layer.locks], problems)
+    plan = make_plan(recipe, catalog, inventory, inputs, sources, problems)
+    context = Context(
+        inputs, sources, catalog, plan, Pinner(lock, catalog["imageRewrites"], inputs, problems), problems
+    )
+    trainer = render_trainer(context)
+    runs = render_runs(context)
+    validator = Validator(sources.crds, problems)
+    _validate(runs, validator, problems)
+    compiled = Compiled(context, recipe, runs, trainer)
+    for manifest in (item for objects in compiled.extras.objects.values() for item in objects):
+        validator.check(manifest)
+    _warn_of_unused(context)
+    validator.warn_of_unused_crds()
+    problems.stop_on_errors(inputs.strict)
+    return compiled
+
+
+def _validate(runs: list[Run], validator: Validator, problems: Problems) -> None:
+    for run in runs:
+        for manifest, source in zip(run.objects, run.template.nodes, strict=True):
+            validator.check(manifest, source)
+    problems.stop_on_errors()
+    for template in dict.fromkeys(run.template for run in runs):
+        lint(template.nodes, problems)
+
+
+def _warn_of_unused(context: Context) -> None:
+    inputs, problems = context.inputs, context.problems
+    for name in sorted(inputs.parameters.keys() - context.plan.used_parameters):
+        problems.warn(f"--set {name}", f"no run of this bundle uses the parameter {name!r}")
+    for source in sorted(context.pinner.mirrors.unused):
+        problems.warn(
+            "--registry-mirror", f"no image comes from {source!r}", "`aicr-compile images DIR` lists them"
+        )
+    if inputs.gang_scheduler and not all(run.check.workload.is_cre for run in context.plan.runs):
+        problems.warn(
+            "--gang-scheduler",
+            "the gang scheduler applies to CRE checks only: a TrainJob's launcher waits for its workers",
+        )

@@ -1,0 +1,1 @@
+"""Which checks run, on which nodes, in which wave."""

@@ -1,0 +1,198 @@
+"""A node list from kubectl or from `aicr-compile inventory`, as typed values."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from fnmatch import fnmatchcase
+from typing import Any, NamedTuple
+
+from aicr_compile.catalog.catalog import Catalog
+from aicr_compile.core import names
+from aicr_compile.core.errors import Position, Problems, bad
+from aicr_compile.core.node import Json, Node, dig, dotted
+from aicr_compile.core.quantity import device_count
+from aicr_compile.core.schema import check_data, schema
+from aicr_compile.plan.hami import Hami, read_hami
+from aicr_compile.sources import Dump
+
+PRODUCT = "nvidia.com/gpu.product"
+GPU_PRESENT = "nvidia.com/gpu.present"
+ARCH = "kubernetes.io/arch"
+Taint = tuple[str, str, str]  # key, value, effect
+
+
+class Machine(NamedTuple):
+    """A Kubernetes Node. `Node` is the parsed YAML value here."""
+
+    name: str
+    labels: Mapping[str, str]
+    facts: Mapping[str, str]  # providerID and osImage, for the catalog's detectors
+    arch: str
+    ready: bool
+    cordoned: bool
+    taints: tuple[Taint, ...]
+    allocatable: Mapping[str, int]  # extended resources
+    gpus: int  # those fitted, usable or not
+    gpus_in_use: int
+    hami: Hami | None
+
+    @property
+    def instance_type(self) -> str:
+        return self.labels.get(names.INSTANCE_TYPE, "")
+
+    @property
+    def product(self) -> str:
+        registered = self.hami.cards[0].type if self.hami and self.hami.cards else ""
+        return self.labels.get(PRODUCT) or registered.replace(" ", "-").replace("NVIDIA-NVIDIA", "NVIDIA")
+
+    def matches(self, selector: Mapping[str, str]) -> bool:
+        return selector.items() <= self.labels.items()
+
+
+class Inventory(NamedTuple):
+    at: Position
+    machines: Sequence[Machine]  # GPU nodes only, by name
+    others: frozenset[str]
+    gpu_networks: Sequence[str]
+
+
+def read_inventory(dump: Dump, catalog: Catalog, problems: Problems) -> Inventory:
+    items, networks = _items(dump)
+    for found in schema("inventory").violations({"items": items, "gpuNetworks": networks})[:50]:
+        if found.path[0] == "items":
+            name = dig(items, found.path[1], "metadata", "name", default=f"number {int(found.path[1]) + 1}")
+            message = found.message.replace(dotted(found.path[:2]), "", 1).lstrip(".: ")
+            problems.error(dump.file, f"node {name}: {message}", found.hint)
+        else:
+            problems.error(dump.file, found.message, found.hint)
+    problems.stop_on_errors()
+    machines: dict[str, Machine] = {}
+    for item in items:
+        with problems.gathering():
+            machine = _machine(item, dump.file, problems)
+            if machines.setdefault(machine.name, machine) is not machine:
+                problems.error(dump.file, f"node {machine.name}: metadata.name is listed twice")
+    problems.stop_on_errors()
+    with_gpus = [machines[name] for name in sorted(machines) if _has_gpus(machines[name], catalog)]
+    others = frozenset(machines.keys() - {machine.name for machine in with_gpus})
+    return Inventory(Position(dump.file), with_gpus, others, networks)
+
+
+def _items(dump: Dump) -> tuple[list[Any], list[Any]]:
+    items: list[Any] = []
+    networks: list[Any] = []
+    for document in dump.documents:
+        if dig(document, "formatVersion"):
+            check_data("inventory", {"formatVersion": document["formatVersion"], "items": []}, dump.file)
+        listed = [document] if dig(document, "kind") == "Node" else dig(document, "items")
+        if not isinstance(listed, list) or any(
+            dig(item, "kind", default="Node") != "Node" for item in listed
+        ):
+            raise bad(
+                dump.file,
+                "this is not a list of nodes",
+                "use `aicr-compile inventory`, or `kubectl get nodes -o json`",
+            )
+        items += listed
+        networks = dig(document, "gpuNetworks", default=networks)
+    if not items:
+        raise bad(dump.file, "the inventory lists no node")
+    return items, networks
+
+
+def _has_gpus(machine: Machine, catalog: Catalog) -> bool:
+    """A node whose device plugin is down shows no GPU. It must still be accounted for."""
+    labelled = PRODUCT in machine.labels or machine.labels.get(GPU_PRESENT) == "true"
+    return bool(machine.gpus or machine.hami or labelled or machine.instance_type in catalog["instanceTypes"])
+
+
+def _machine(item: Json, file: str, problems: Problems) -> Machine:
+    metadata, spec, status = item["metadata"], item.get("spec") or {}, item.get("status") or {}
+    name, labels, annotations = (
+        metadata["name"],
+        metadata.get("labels") or {},
+        metadata.get("annotations") or {},
+    )
+
+    def count(value: object, field: str) -> int:
+        if (number := device_count(value)) is None:
+            raise bad(file, f"node {name}: {field} must be a whole number, not {value!r}")
+        return number
+
+    if not names.is_object_name(name):
+        raise bad(file, f"node {name!r}: metadata.name is not a Kubernetes name")
+    try:
+        hami = read_hami(annotations)
+    except ValueError as error:
+        raise bad(file, f"node {name}: annotation {names.HAMI_REGISTER}: {error}") from None
+    cards = hami.cards if hami else ()
+    for uuid in names.split_list(annotations.get(names.HAMI_CORDON, "")):
+        if all(uuid != card.uuid for card in cards):
+            message = (
+                f"node {name}: {names.HAMI_CORDON} names {uuid!r}, which matches no card, and so cordons "
+                "nothing"
+            )
+            problems.warn(file, message, "an entry must equal a registered id, in its letter case too")
+    if any(card.cores > 100 for card in cards):
+        problems.warn(
+            file, f"node {name}: HAMi scales its cards past 100 cores, so a run may have to share them"
+        )
+    allocatable = {
+        key: count(value, f"status.allocatable[{key}]")
+        for key, value in (status.get("allocatable") or {}).items()
+        if key == names.GPU or ("/" in key and device_count(value) is not None)
+    }
+    capacity = count(dig(status, "capacity", names.GPU, default=0), f"status.capacity[{names.GPU}]")
+    return Machine(
+        name=name,
+        labels=labels,
+        facts={
+            "providerID": spec.get("providerID", ""),
+            "osImage": dig(status, "nodeInfo", "osImage", default=""),
+        },
+        arch=labels.get(ARCH) or dig(status, "nodeInfo", "architecture", default=""),
+        ready=any(
+            c["type"] == "Ready" and str(c["status"]) == "True" for c in status.get("conditions") or ()
+        ),
+        cordoned=bool(spec.get("unschedulable")),
+        taints=tuple(
+            sorted(
+                (t["key"], t.get("value") or "", t["effect"])
+                for t in spec.get("taints") or ()
+                if t["effect"] != "PreferNoSchedule"
+            )
+        ),
+        allocatable=allocatable,
+        gpus=len(cards) if hami else max(capacity, allocatable.get(names.GPU, 0)),
+        gpus_in_use=count(annotations.get(names.GPUS_IN_USE, 0), f"annotation {names.GPUS_IN_USE}"),
+        hami=hami,
+    )
+
+
+def commonest(values: Iterable[str], prefer: str = "") -> str:
+    counts = Counter(values)
+    return min(counts, key=lambda value: (-counts[value], value != prefer, value), default="")
+
+
+def is_product(product: str, accelerator: Node) -> bool:
+    return any(fnmatchcase(product, pattern.text) for pattern in accelerator.list("products"))
+
+
+def detect_criteria(machines: Sequence[Machine], catalog: Catalog, at: Position) -> dict[str, Node]:
+    """What most of the nodes agree on."""
+    votes: dict[str, list[str]] = {}
+    kinds = Counter(
+        (m.instance_type, m.product, m.facts["providerID"][:60], m.facts["osImage"]) for m in machines
+    )
+    for (instance_type, product, provider, os_image), number in kinds.items():
+        known = catalog["instanceTypes"].get(instance_type)
+        told = {key: known.string(key) for key in ("service", "accelerator")} if known else {}
+        for name, entry in catalog["accelerators"].items():
+            if is_product(product, entry):
+                told["accelerator"] = name
+        for name, detector in catalog["detectors"].items():
+            for key, fact in (("providerID", provider), ("osImage", os_image)):
+                if fact and fnmatchcase(fact, detector.string(key)):
+                    told[detector.string("criterion")] = name
+        for key, value in told.items():
+            votes.setdefault(key, []).extend([value] * number)
+    return {key: Node.of(commonest(values), at) for key, values in sorted(votes.items())}

@@ -1,0 +1,51 @@
+"""Finds the pods in a TrainingRuntime, and pins them to nodes."""
+
+from collections.abc import Sequence
+
+from aicr_compile.core.names import MAIN_CONTAINER
+from aicr_compile.core.node import Json, KeyPath, Node, dig, replaced
+
+JOBS = ("spec", "template", "spec", "replicatedJobs")
+_TERMS = ("affinity", "nodeAffinity", "requiredDuringSchedulingIgnoredDuringExecution", "nodeSelectorTerms")
+
+
+def pod_paths(runtime: Node) -> dict[str, KeyPath]:
+    """The path of each job's pod spec, by the job's name."""
+    return {
+        job.string("name"): (*JOBS, index, "template", "spec", "template", "spec")
+        for index, job in enumerate(runtime.list(*JOBS))
+    }
+
+
+def main_container(runtime: Node, pod: KeyPath) -> KeyPath | None:
+    containers = runtime.nearest(pod).list("containers")
+    return next(
+        (
+            (*pod, "containers", i)
+            for i, item in enumerate(containers)
+            if item.string("name") == MAIN_CONTAINER
+        ),
+        None,
+    )
+
+
+def on_nodes(runtime: Json, pods: Sequence[KeyPath], named: Sequence[str], avoided: Sequence[str]) -> Json:
+    """By the node's name, since its hostname label may differ. A field selector takes one value only."""
+    if named:
+        choices = [[_name_is("In", name)] for name in named]
+    elif avoided:
+        choices = [[_name_is("NotIn", name) for name in avoided]]
+    else:
+        return runtime
+    for pod in pods:
+        # Terms are alternatives, so each of the runtime's own must be narrowed.
+        own = dig(runtime, *pod, *_TERMS) or [{}]
+        terms = [
+            term | {"matchFields": term.get("matchFields", []) + fields} for term in own for fields in choices
+        ]
+        runtime = replaced(runtime, (*pod, *_TERMS), terms)
+    return runtime
+
+
+def _name_is(operator: str, name: str) -> Json:
+    return {"key": "metadata.name", "operator": operator, "values": [name]}
