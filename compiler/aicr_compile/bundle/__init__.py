@@ -1,0 +1,1 @@
+"""Rendered runs in, the files of a bundle out."""

@@ -1,0 +1,1 @@
+"""The bundle and evidence formats: all that the compiler, applier and evaluator share."""

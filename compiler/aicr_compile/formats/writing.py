@@ -1,0 +1,151 @@
+"""Writes a bundle so that its folder holds the old one or the new one, whole, at every moment."""
+
+import errno
+import os
+import shutil
+from collections.abc import Mapping
+from pathlib import Path
+
+from aicr_compile.core import limits
+from aicr_compile.core.errors import bad, some
+from aicr_compile.core.files import os_error, read_bytes
+from aicr_compile.formats.bundle import CHECKSUMS, MANIFEST
+from aicr_compile.formats.stored import list_files, listed_checksums
+
+
+def write_bundle(files: Mapping[str, bytes], folder: Path) -> Path | None:
+    """Returns where files that the old bundle did not list were moved to, if there were any."""
+    target = folder.resolve()
+    if Path.cwd().is_relative_to(target):
+        raise bad(
+            str(folder),
+            "a bundle replaces its folder, so that cannot hold the working folder",
+            "name a subfolder: -o out",
+        )
+    scratch = target.with_name(f".{target.name}.aicr-{os.getpid()}")
+    try:
+        strays = _strays(folder, files)
+        target.parent.mkdir(parents=True, exist_ok=True)
+        _remove_leftovers(target)
+        try:
+            _write_all(files, scratch)
+            kept = _keep(strays, target) if strays else None
+            _swap(scratch, target)
+        finally:
+            shutil.rmtree(scratch, ignore_errors=True)
+    except OSError as error:
+        raise os_error(folder, "write the bundle", error) from None
+    return kept
+
+
+def differences(files: Mapping[str, bytes], folder: Path) -> list[str]:
+    """How a folder differs from these files."""
+    present = set(list_files(folder)) if folder.is_dir() else set()
+    found = []
+    for name in sorted(present | files.keys()):
+        if name not in present or name not in files:
+            found.append(f"{'missing' if name in files else 'stale'}: {name}")
+        elif (raw := read_bytes(folder / name, limits.DUMP_BYTES)) != files[name]:
+            crlf = raw.replace(b"\r\n", b"\n") == files[name]
+            found.append(f"{'checked out with CRLF line ends' if crlf else 'changed'}: {name}")
+    return found
+
+
+def _strays(folder: Path, files: Mapping[str, bytes]) -> list[str]:
+    if not folder.exists() or (folder.is_dir() and not any(folder.iterdir())):
+        return []
+    listed = listed_checksums(folder) if (folder / CHECKSUMS).is_file() else {}
+    if not {MANIFEST, "recipe.yaml"} <= listed.keys():
+        raise bad(
+            str(folder),
+            "this exists and is not a bundle, so it is left alone",
+            "name a new or an empty folder",
+        )
+    ours = {name.partition("/")[0] for name in (*listed, *files)}
+    if foreign := sorted(
+        e.name for e in folder.iterdir() if e.name not in ours and (e.is_dir() or e.name == ".git")
+    ):
+        raise bad(
+            str(folder),
+            f"this bundle also holds {some(foreign)}, which a rebuild would remove",
+            "move that out first",
+        )
+    return sorted(set(list_files(folder)) - listed.keys() - {CHECKSUMS})
+
+
+def _keep(strays: list[str], target: Path) -> Path:
+    kept = next(
+        path for n in range(1, 10**6) if not (path := target.with_name(f"{target.name}.stray-{n}")).exists()
+    )
+    for name in strays:
+        (kept / name).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy2(target / name, kept / name)
+    return kept
+
+
+def _write_all(files: Mapping[str, bytes], folder: Path) -> None:
+    for parent in sorted({name.rpartition("/")[0] for name in files}):
+        (folder / parent).mkdir(parents=True, exist_ok=True)
+    for name, content in files.items():
+        (folder / name).write_bytes(content)
+
+
+def _remove_leftovers(target: Path) -> None:
+    """Scratch folders of builds that were killed."""
+    prefix = f".{target.name}.aicr-"
+    for path in target.parent.iterdir():
+        pid = path.name.removeprefix(prefix)
+        if path.name.startswith(prefix) and pid.isdecimal() and not _alive(int(pid)):
+            shutil.rmtree(path, ignore_errors=True)
+
+
+def _alive(pid: int) -> bool:
+    if os.name != "posix":
+        return True
+    try:
+        os.kill(pid, 0)  # signal 0 only asks
+    except (ProcessLookupError, OverflowError):
+        return False
+    except PermissionError:
+        pass
+    return pid != os.getpid()
+
+
+def _swap(new: Path, target: Path) -> None:
+    """Afterwards `new` holds the old bundle, if there was one."""
+    if not target.exists():
+        new.rename(target)
+        return
+    new.chmod(target.stat().st_mode)
+    if _exchange(new, target):
+        return
+    # With no atomic exchange, a kill between these leaves the old bundle whole under this name.
+    aside = target.with_name(f"{target.name}.previous-{os.getpid()}")
+    target.rename(aside)
+    try:
+        new.rename(target)
+    except OSError:
+        aside.rename(target)
+        raise
+    aside.rename(new)
+
+
+def _exchange(one: Path, other: Path) -> bool:
+    import ctypes
+
+    libc = ctypes.CDLL(None, use_errno=True) if os.name == "posix" else None
+    here, exchange = -100, 2  # AT_FDCWD; RENAME_EXCHANGE on Linux, and RENAME_SWAP on macOS
+    if libc and hasattr(libc, "renameat2"):
+        result = libc.renameat2(here, bytes(one), here, bytes(other), exchange)
+    elif libc and hasattr(libc, "renamex_np"):
+        result = libc.renamex_np(bytes(one), bytes(other), exchange)
+    else:
+        return False
+    if result and (code := ctypes.get_errno()) not in (
+        errno.EINVAL,
+        errno.ENOSYS,
+        errno.ENOTSUP,
+        errno.EXDEV,
+    ):
+        raise OSError(code, os.strerror(code))
+    return not result
