@@ -1,0 +1,1 @@
+"""Bundle and evidence in, verdicts out, offline."""

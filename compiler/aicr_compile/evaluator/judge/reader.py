@@ -1,0 +1,200 @@
+"""Reads an nccl-tests log as it really arrives, and keeps its last run."""
+
+import re
+from collections.abc import Iterable
+
+from .debug import MOST_FACTS, VERSION, DebugReader, quote
+from .lines import PREFIXES, blocks
+from .model import Header, Quote, Rank, Run
+from .table import FIGURE, ROW_START, header_columns, parse_row, without_time_stamps
+
+GATE_MARK = "aicr-gate:"
+_SPEAKER = rb":\d{1,10}:\d{1,10} \[-?\d{1,4}\] (?:NCCL INFO |[^\n]{0,400}?NCCL WARN )"
+_DEBUG_LINES = re.compile(rb"(?:[^ :\n]{1,300}" + _SPEAKER + rb".*\n){1,1000}")
+_SPLICED = re.compile(_SPEAKER)
+_LOOSE_PREFIXES = re.compile(PREFIXES + rb"{1,4}$")
+_HEADER = re.compile(
+    r"# nThread \d+ nGpus \d+ minBytes (\d{1,20}) maxBytes (\d{1,20}) "
+    r"step: (\d{1,20})\((factor|bytes)\).*validation: (\d+)"
+)
+_RANK = re.compile(
+    r"#\s+Rank\s+(\d{1,9})\s+(?:Group\s+(\d{1,9})\s+)?Pid\s+(\d{1,10})"
+    r"\s+on\s+(\S{1,300})\s+device\s+(\d{1,4})\s+\[(\S{0,40})\]\s*(.{0,80})"
+)
+_OPENING = ("# nccl-tests version", "# Collective test starting", "# nThread")
+_FAILURE = re.compile(
+    r"Test (?:NCCL failure|CUDA failure|timeout|failure)|exited with non-zero status|exited on signal"
+    r"|a non-zero exit code\. Per user-direction"
+)
+_EXIT = re.compile(r"aicr-compile: mpirun exit status (\d{1,3})$")
+_GAP = "aicr-compile: part of the log was lost here"
+_TRACE = re.compile(r"\.\. (\S+) pid (\d{1,10}): Test failure")
+
+
+def read_log(chunks: Iterable[bytes], detail_patterns: Iterable[str] = ()) -> tuple[Run, int]:
+    """The last run, and how many there were. `detail_patterns` come from a transport's proof."""
+    reader = _Reader(detail_patterns)
+    for block in blocks(chunks):
+        reader.read(block)
+    reader.close_row()
+    return reader.run, reader.runs
+
+
+class _Reader:
+    def __init__(self, detail_patterns: Iterable[str]) -> None:
+        self.debug = DebugReader(detail_patterns)
+        self.run = Run()
+        self.runs = 1
+        self.number = 1  # of the next line
+        self.cells: list[str] = []  # of a row that may resume on a later line
+        self.row_lines: list[Quote] = []
+        self.cuda_failed: set[str] = set()
+
+    def read(self, block: bytes) -> None:
+        position = 0
+        while position < len(block):
+            if span := _DEBUG_LINES.match(block, position):
+                self.debug.read(span[0], self.number, self.run)
+                position, lines = span.end(), span[0].count(b"\n")
+            else:
+                end = block.index(b"\n", position)
+                self._line(block[position:end][:8000])
+                position, lines = end + 1, 1
+            self.number += lines
+
+    def _line(self, raw: bytes) -> None:
+        spliced = _SPLICED.search(raw) if b" NCCL " in raw or b"NCCL WARN " in raw else None
+        start = self._host_start(raw[: spliced.start()]) if spliced else len(raw)
+        own = _LOOSE_PREFIXES.sub(b"", raw[:start]) if spliced else raw
+        if text := own.decode(errors="replace").strip():
+            self._text(text, quote(self.number, raw.decode(errors="replace")))
+        if spliced:
+            self.debug.read(raw[start:] + b"\n", self.number, self.run)
+
+    def _host_start(self, before: bytes) -> int:
+        """A debug line lands in a row with no space before its host: `-1` and `node-0` read `-1node-0`."""
+        word = before[before.rfind(b" ") + 1 :]
+        hosts = {rank.host.encode() for rank in self.run.ranks.values()}
+        if known := max((host for host in hosts if word.endswith(host)), key=len, default=None):
+            return len(before) - len(known)
+        figure = re.match(rb"N/A|\d\d:\d\d:\d\d|[-+]?\d+\.?\d*(?:e[-+]\d\d)?%?|", word)
+        return len(before) - len(word) + (figure.end() if figure else 0)
+
+    def _text(self, text: str, said: Quote) -> None:
+        if text.startswith(GATE_MARK):
+            return
+        if _FAILURE.search(text):
+            self._failure(text, said)
+        elif text.startswith("#"):
+            self._comment(text, said)
+        elif match := _EXIT.search(text):
+            self.run.ended, self.run.exit_status = True, int(match[1])
+            if self.run.exit_status:
+                self.run.failures.append(said)
+                del self.run.failures[20:-1]
+        elif text == _GAP:
+            self.close_row()
+            self.run.gap = said
+        elif match := VERSION.match(text):
+            self.run.version = match[1]
+        else:
+            self._figures(without_time_stamps(text), said)
+        self.run.last = said
+
+    def _failure(self, text: str, said: Quote) -> None:
+        run = self.run
+        run.ended |= "Test " not in text
+        if len(run.failures) < 20:
+            run.failures.append(said)
+            if "Test CUDA failure" in text:
+                self.cuda_failed.add(text.partition(":")[0])
+            elif (trace := _TRACE.search(text)) and trace[1] in self.cuda_failed:
+                run.gpu_errors.setdefault(((trace[1], int(trace[2])), None), said)
+
+    def _figures(self, text: str, said: Quote) -> None:
+        cells = text.split()
+        if ROW_START.match(text) and not (self.cells and cells[2] in ("inf", "nan")):
+            self.close_row()
+            if self.run.finished:
+                self._start_run()
+        elif not (
+            self.cells
+            and len(self.cells) < (len(self.run.columns) or 21)
+            and all(map(FIGURE.fullmatch, cells))
+        ):
+            return
+        self.cells += cells
+        self.row_lines = [*self.row_lines[:3], said]
+
+    def close_row(self) -> None:
+        if self.cells and (row := parse_row(self.cells, self.run.columns, tuple(self.row_lines))):
+            if len(self.run.rows) < MOST_FACTS:
+                self.run.rows.append(row)
+            else:
+                self.run.overflowed = True
+        self.cells, self.row_lines = [], []
+
+    def _start_run(self, opened: bool = False) -> None:
+        self.close_row()
+        earlier, self.run = self.run, Run()
+        self.runs += 1
+        self.cuda_failed = set()
+        if not opened and len(earlier.ranks) == 1:
+            # A build without MPI: every process prints its own head at once, and its table later.
+            self.run.ranks, self.run.header = earlier.ranks, earlier.header
+
+    def _comment(self, text: str, said: Quote) -> None:
+        if opening := next((start for start in _OPENING if text.startswith(start)), None):
+            self._opening(opening, text, said)
+        elif match := _RANK.match(text):
+            number, group, pid, host, device, bus, gpu = match.groups()
+            if self.run.in_table or int(number) in self.run.ranks:
+                self._start_run(opened=True)
+            if len(self.run.ranks) < MOST_FACTS:
+                self.run.ranks[int(number)] = Rank(
+                    int(number),
+                    int(group or 0),
+                    host.partition(".")[0],
+                    int(pid),
+                    int(device),
+                    bus,
+                    gpu.strip(),
+                    said,
+                )
+        elif match := re.match(r"# Reducing maxBytes to (\d{1,20})", text):
+            self.run.reduced = int(match[1]), said
+        elif columns := header_columns(text):
+            self.close_row()
+            if self.run.in_table:
+                self._start_run()
+            self.run.columns = columns
+        elif match := re.match(r"# Out of bounds values\s*:\s*(\S+)\s+(OK|FAILED)", text):
+            self.close_row()
+            if not self.run.out_of_bounds or self.run.out_of_bounds[0]:
+                self.run.out_of_bounds = match.groups() == ("0", "OK"), said
+        elif re.match(r"# Avg bus bandwidth\s*:\s*\S", text):
+            self.close_row()
+            self.run.average = said
+
+    def _opening(self, opening: str, text: str, said: Quote) -> None:
+        later = _OPENING[_OPENING.index(opening) :]
+        if (
+            self.run.preamble.intersection(later)
+            or self.run.ranks
+            or self.run.in_table
+            or self.run.ended
+            or self.cells
+        ):
+            self._start_run(opened=True)
+        self.run.preamble.add(opening)
+        if match := _HEADER.match(text):
+            self.run.header = Header(
+                int(match[1]),
+                int(match[2]),
+                int(match[3]),
+                match[4] == "factor",
+                match[5].strip("0") != "",
+                said,
+            )
+        elif match := re.match(r"# Collective test starting: (\S+)", text):
+            self.run.program = match[1], said

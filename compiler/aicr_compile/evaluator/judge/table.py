@@ -1,0 +1,57 @@
+"""Reads a row of the results table, in any of its layouts."""
+
+import math
+import re
+
+from .model import Quote, Row
+
+ROW_START = re.compile(r"\s*\d{1,20}\s+\d{1,20}\s+[a-z][a-z0-9_]{1,15}(?:\s|$)")
+FIGURE = re.compile(r"[-+]?(?:\d+\.?\d*(?:e[-+]?\d+)?|inf|nan)%?|N/A", re.IGNORECASE)
+_TIME_STAMP = re.compile(r"\d{4}-\d\d-\d\d\s+\d\d:\d\d:\d\d(?:\.\d+)?")
+_HALF = ["time", "algbw", "busbw"]
+_OLD = ["size", "count", "type", "redop", *_HALF, "error", *_HALF, "error"]
+_NEW = ["size", "count", "type", "redop", "root", *_HALF, "#wrong", *_HALF, "#wrong"]
+_ITERATIONS = ["i_min", "i_max", "i_p99", "i_cv%"]
+_LAYOUTS = (_OLD, _NEW, [*_NEW[:9], *_ITERATIONS, *_NEW[9:], *_ITERATIONS])
+
+
+def without_time_stamps(text: str) -> str:
+    return _TIME_STAMP.sub(" ", text) if ":" in text else text
+
+
+def header_columns(text: str) -> list[str]:
+    """The names in a table's header line, or none if it is another line."""
+    names = [name for name in text.removeprefix("#").split() if name != "timestamp"]
+    return names if names[:2] == ["size", "count"] and "busbw" in names else []
+
+
+def _guess_columns(cells: list[str]) -> list[str]:
+    """For a log that has lost its head. Only the `root` column tells the old layout from the new."""
+    has_root = len(cells) > 4 and cells[4] in ("-1", "0")
+    return next(
+        (layout for layout in _LAYOUTS if len(layout) == len(cells) and ("root" in layout) == has_root), []
+    )
+
+
+def parse_row(cells: list[str], columns: list[str], lines: tuple[Quote, ...]) -> Row | None:
+    """None unless the out-of-place half is all there: a cut can fall in the middle of a number."""
+    columns = columns or _guess_columns(cells)
+    if not columns or len(cells) <= columns.index("busbw") + 1:
+        return None
+    busbw = _number(cells[columns.index("busbw")])
+    checks = [(name, cell) for name, cell in zip(columns, cells, strict=False) if name in ("#wrong", "error")]
+    whole = len(cells) == len(columns)
+    # `error` is a rounding difference, which only the footer can call too large.
+    corrupt = len(cells) <= len(columns) and any(
+        cell.lower().lstrip("-+") in ("nan", "inf") or (name == "#wrong" and _number(cell) > 0)
+        for name, cell in checks
+    )
+    checked = bool(checks) and all(_number(cell) >= 0 for _, cell in checks)
+    return Row(int(cells[0]), busbw, corrupt, checked, whole, lines)
+
+
+def _number(cell: str) -> float:
+    try:
+        return float(cell)
+    except ValueError:
+        return math.nan
