@@ -1,0 +1,1 @@
+"""Creates a bundle's objects, waits, saves evidence and tears down."""

@@ -1,0 +1,81 @@
+"""`collect`: the evidence of a bundle that something else applied. It only reads."""
+
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from aicr_compile.applier import resources as r
+from aicr_compile.applier.observer import Observer, fresh_folder
+from aicr_compile.applier.session import Session
+from aicr_compile.core.errors import RemoteError
+from aicr_compile.core.node import Json, dig, dotted
+from aicr_compile.core.quantity import amount
+from aicr_compile.formats.bundle import waves
+from aicr_compile.formats.stored import StoredBundle
+
+
+class Collected(NamedTuple):
+    problem: str = ""
+    unfinished: str = ""
+
+
+def collect_bundle(session: Session, bundle: StoredBundle, evidence: Path, wait: bool) -> list[Collected]:
+    results: list[Collected] = []
+    for wave in waves(bundle.runs):
+        with ThreadPoolExecutor(len(wave) if wait else 16) as pool:
+            results += pool.map(partial(_collect, session, bundle, evidence, wait), wave)
+    return results
+
+
+def _collect(session: Session, bundle: StoredBundle, evidence: Path, wait: bool, run: Json) -> Collected:
+    seconds = session.timeout or run["deadlineSeconds"]
+    find = partial(session.kube.get, r.JOB_RESOURCES[run["kind"]], run["namespace"], run["jobName"])
+    try:
+        if not find():
+            absent = f"{run['name']}: the cluster has no {run['kind']} {run['namespace']}/{run['jobName']}"
+            if not wait:
+                return Collected(unfinished=absent)
+            session.say(f"{absent} yet")
+            if not session.wait_until(find, seconds):
+                return Collected(absent)
+        header = {"collectedBy": "collect", "bundleDigest": bundle.manifest["digest"]}
+        if drift := _drift(session, bundle.objects(run)):
+            header["workloadDigest"] = "changed on cluster"  # so that the evaluator refuses it
+        observer = Observer(session, run, fresh_folder(evidence, run["namespace"]), header)
+        observer.start()
+        outcome, detail = observer.wait(seconds if wait else None)
+        observer.save((outcome, detail))
+    except RemoteError as error:
+        return Collected(f"{run['name']}: {error}")
+    session.say(f"{run['name']}: {outcome}; evidence is in {evidence / run['namespace']}")
+    if drift:
+        return Collected(f"{run['name']}: what ran is not what the bundle holds: {drift}")
+    if outcome == "running":
+        return Collected(unfinished=f"{run['name']} has not finished; --wait waits for it")
+    return Collected("" if outcome in ("complete", "failed") else f"{run['name']}: {outcome}: {detail}")
+
+
+def _drift(session: Session, objects: list[Json]) -> str:
+    """A namespace's name proves little: someone may have patched the objects on their way in."""
+    for manifest in (item for item in objects if item["kind"] in ("TrainingRuntime", *r.JOB_RESOURCES)):
+        live = session.kube.get(
+            r.resource_of(manifest), manifest["metadata"]["namespace"], r.name_of(manifest)
+        )
+        if (path := _first_difference(manifest["spec"], dig(live, "spec"), ("spec",))) is not None:
+            return f"the {manifest['kind']} differs at {dotted(path)}"
+    return ""
+
+
+def _first_difference(wanted: Any, live: Any, path: tuple[str | int, ...]) -> tuple[str | int, ...] | None:
+    """The cluster may add defaults, drop zero values and respell quantities."""
+    if isinstance(wanted, list) and len(wanted) != len(live or ()):
+        return path
+    if isinstance(wanted, dict | list):
+        steps = wanted.items() if isinstance(wanted, dict) else enumerate(wanted)
+        return next(
+            filter(None, (_first_difference(item, dig(live, step), (*path, step)) for step, item in steps)),
+            None,
+        )
+    same_amount = "resources" in path and amount(wanted) is not None and amount(wanted) == amount(live)
+    return None if wanted == live or (live is None and not wanted) or same_amount else path

@@ -1,0 +1,65 @@
+"""`inventory`: the cluster's nodes, trimmed to what the compiler reads."""
+
+from collections import Counter
+
+from aicr_compile.applier import resources as r
+from aicr_compile.applier.kube import Kube
+from aicr_compile.core import names
+from aicr_compile.core.node import Json, dig, dig_list, dig_map
+from aicr_compile.core.quantity import device_count
+from aicr_compile.core.schema import FORMAT_VERSION
+
+
+def take_inventory(kube: Kube) -> Json:
+    in_use: Counter[str] = Counter()
+    for page in kube.pages(
+        r.PODS, fieldSelector="status.phase!=Succeeded,status.phase!=Failed,spec.nodeName!="
+    ):
+        for pod in page["items"]:
+            in_use[pod["spec"]["nodeName"]] += _gpus(pod)
+    items = [
+        _trimmed(node, in_use[r.name_of(node)]) for page in kube.pages(r.NODES) for node in page["items"]
+    ]
+    inventory = {"apiVersion": "v1", "kind": "List", "formatVersion": FORMAT_VERSION, "items": items}
+    networks = sorted(name for name in map(r.name_of, kube.list(r.NETWORKS)) if "gpu-nic" in name)
+    return inventory | ({"gpuNetworks": networks} if networks else {})
+
+
+def _gpus(pod: Json) -> int:
+    """As the scheduler counts: sidecars add to the containers, and other init containers run before them."""
+
+    def of(container: Json) -> int:
+        return device_count(dig(container, "resources", "limits", names.GPU, default=0)) or 0
+
+    inits = dig_list(pod, "spec", "initContainers")
+    lasting = [
+        *dig_list(pod, "spec", "containers"),
+        *(item for item in inits if item.get("restartPolicy") == "Always"),
+    ]
+    return max([sum(map(of, lasting)), *map(of, inits)])
+
+
+def _trimmed(node: Json, gpus_in_use: int) -> Json:
+    def only(keys: tuple[str, ...], *path: str) -> Json:
+        return {key: value for key, value in dig_map(node, *path).items() if key in keys}
+
+    annotations = only((names.HAMI_REGISTER, names.HAMI_CORDON), "metadata", "annotations") | {
+        names.GPUS_IN_USE: str(gpus_in_use)
+    }
+    ready = [
+        {"type": "Ready", "status": item["status"]}
+        for item in dig_list(node, "status", "conditions")
+        if item["type"] == "Ready"
+    ]
+    devices = {
+        side: {key: value for key, value in dig_map(node, "status", side).items() if "/" in key}
+        for side in ("capacity", "allocatable")
+    }
+    return {
+        "apiVersion": "v1",
+        "kind": "Node",
+        "metadata": only(("name", "labels"), "metadata") | {"annotations": annotations},
+        "spec": only(("providerID", "taints", "unschedulable"), "spec"),
+        "status": devices
+        | {"conditions": ready, "nodeInfo": only(("architecture", "osImage"), "status", "nodeInfo")},
+    }

@@ -1,0 +1,104 @@
+"""A Lease that one process holds, and renews until it lets go."""
+
+import threading
+from contextlib import suppress
+
+from aicr_compile.applier.kube import ApiError
+from aicr_compile.applier.resources import LEASES
+from aicr_compile.applier.session import Session, seconds_of, timestamp
+from aicr_compile.core.node import Json, dig
+
+
+def holder_of(lease: Json) -> str:
+    return str(dig(lease, "spec", "holderIdentity", default=""))
+
+
+def seconds_left(lease: Json, now: float) -> float:
+    """Zero or less once it is stale or released."""
+    renewed = dig(lease, "spec", "renewTime") or lease["metadata"]["creationTimestamp"]
+    return (
+        float(seconds_of(renewed) + dig(lease, "spec", "leaseDurationSeconds", default=0) - now)
+        if holder_of(lease)
+        else 0
+    )
+
+
+class Lease:
+    def __init__(self, session: Session, live: Json) -> None:
+        self.lost = False
+        self._session = session
+        self._live = live
+        self._lock = threading.Lock()
+        self._done = threading.Event()
+        threading.Thread(target=self._keep, daemon=True).start()
+
+    @classmethod
+    def acquire(
+        cls, session: Session, namespace: str, name: str, stale: Json | None = None
+    ) -> "Lease | None":
+        """Creates it, or takes over `stale` as it was read. The server lets just one rival win."""
+        kube, now = session.kube, timestamp(session.kube.now())
+        spec = {
+            "holderIdentity": session.holder,
+            "leaseDurationSeconds": session.lease_seconds,
+            "acquireTime": now,
+            "renewTime": now,
+        }
+        fresh = {
+            "apiVersion": LEASES.api_version,
+            "kind": "Lease",
+            "metadata": {"name": name, "namespace": namespace},
+            "spec": spec,
+        }
+        try:
+            return cls(
+                session, kube.update(LEASES, stale | {"spec": spec}) if stale else kube.create(LEASES, fresh)
+            )
+        except ApiError as error:
+            if error.status not in (404, 409) and "being terminated" not in str(error):
+                raise
+        live = kube.get(LEASES, namespace, name)  # The rival may be our own first try, whose answer was lost.
+        return cls(session, live) if live and holder_of(live) == session.holder else None
+
+    def confirm(self) -> bool:
+        """Renews now. False if it is no longer ours; an ApiError if that cannot be told."""
+        return self._write({"renewTime": timestamp(self._session.kube.now())}, patience=60)
+
+    def stop_renewing(self) -> None:
+        self._done.set()
+
+    def release(self) -> None:
+        self.stop_renewing()
+        with suppress(ApiError):  # It goes stale by itself.
+            self._write({"holderIdentity": ""}, patience=5)
+
+    def _keep(self) -> None:
+        while not self.lost and not self._done.wait(self._session.lease_seconds / 6):
+            with suppress(ApiError):  # Whether it is still ours shows once the server answers again.
+                self._write({"renewTime": timestamp(self._session.kube.now())}, patience=0)
+
+    def _write(self, change: Json, patience: float) -> bool:
+        kube = self._session.kube
+        with self._lock:
+            while not self.lost:
+                metadata = self._live["metadata"]
+                try:
+                    self._live = kube.update(
+                        LEASES, self._live | {"spec": self._live["spec"] | change}, patience
+                    )
+                    return True
+                except ApiError as error:
+                    if error.status not in (404, 409) and "being terminated" not in str(error):
+                        raise
+                    live = kube.get(LEASES, metadata["namespace"], metadata["name"], patience)
+                    if (
+                        not live
+                        or live["metadata"]["uid"] != metadata["uid"]
+                        or holder_of(live) != self._session.holder
+                    ):
+                        self.lost = True
+                    elif live["metadata"]["resourceVersion"] == metadata["resourceVersion"]:
+                        raise
+                    else:
+                        self._live = live
+        return False

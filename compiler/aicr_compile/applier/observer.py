@@ -1,0 +1,202 @@
+"""Watches one run until it ends, and saves its evidence. It only reads, so `collect` uses it too."""
+
+import json
+import threading
+import time
+from collections import Counter
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+
+from aicr_compile.applier import facts
+from aicr_compile.applier.cre import CreChain
+from aicr_compile.applier.kube import ApiError
+from aicr_compile.applier.podlogs import PodLogs
+from aicr_compile.applier.resources import EVENTS, JOB_RESOURCES, PODS, is_live, name_of
+from aicr_compile.applier.session import Session, timestamp
+from aicr_compile.applier.stuck import StuckPods
+from aicr_compile.applier.watch import Watch
+from aicr_compile.core.duration import format_duration
+from aicr_compile.core.files import os_error, write_atomically
+from aicr_compile.core.names import LAUNCHER, WORKER
+from aicr_compile.core.node import Json, dig, dig_list
+from aicr_compile.core.schema import FORMAT_VERSION
+from aicr_compile.formats.bundle import JOB_KINDS, true_conditions
+from aicr_compile.formats.evidence import RECORD
+
+Ending = tuple[str, str]  # an outcome of the evidence format, and its detail
+FINAL_MEASUREMENT_SECONDS = 300
+
+
+def fresh_folder(root: Path, namespace: str) -> Path:
+    """Earlier evidence of this run moves to .previous/, so that it is neither lost nor mixed in."""
+    folder = root / namespace
+    try:
+        if folder.exists() or folder.is_symlink():
+            (root / ".previous").mkdir(exist_ok=True)
+            folder.rename(
+                next(
+                    path
+                    for n in range(1, 10**6)
+                    if not (path := root / ".previous" / f"{namespace}.{n}").exists()
+                )
+            )
+        folder.mkdir(parents=True)
+    except OSError as error:
+        raise os_error(folder, "make the evidence folder", error) from None
+    return folder
+
+
+class Observer:
+    def __init__(self, session: Session, run: Json, folder: Path, header: Json) -> None:
+        """`header` is what run.json says of who collected it, and from which bundle."""
+        self._session, self._run, self._folder, self._header = session, run, folder, header
+        self._changed = threading.Event()
+        self._started = session.kube.now()
+        self._chain = CreChain(session.kube, run["namespace"]) if run["kind"] == "Certification" else None
+        self._watches: dict[str, Watch] = {}
+        self._logs = PodLogs(session.kube, folder)
+        self._stuck = StuckPods(session.grace)
+        self._progress = ""
+        self._ended_at: float | None = None
+        self._read_chain_at = 0.0
+
+    def start(self) -> None:
+        for key, resource in (("job", JOB_RESOURCES[self._run["kind"]]), ("pods", PODS)):
+            self._watches[key] = Watch(
+                self._session.kube, resource, self._run["namespace"], self._changed.set
+            )
+            self._watches[key].start()
+
+    def wait(self, seconds: float | None, lost: Callable[[], bool] = lambda: False) -> Ending:
+        """With no `seconds`, this looks once."""
+        end = time.monotonic() + (seconds or 0)
+        while True:
+            self._changed.clear()
+            self._tend()
+            if lost():
+                return "error", "its Lease was taken over or deleted"
+            if ending := self._ending(waiting=seconds is not None):
+                return ending
+            if seconds is None:
+                return "running", self._progress
+            if self._session.stop.is_set():
+                return "interrupted", self._progress
+            if time.monotonic() >= end:
+                blind = next((f"; {watch.error}" for watch in self._watches.values() if watch.error), "")
+                return "timeout", f"not finished after {format_duration(seconds)} ({self._progress}){blind}"
+            if stuck := self._stuck.reason(self._pods(), self._warnings):
+                return "stuck", stuck
+            self._changed.wait(0.5)
+
+    def _pods(self, deleted_too: bool = False) -> list[Json]:
+        watch = self._watches.get("pods")
+        pods = (watch.seen if deleted_too else watch.objects).values() if watch else ()
+        return sorted(pods, key=lambda pod: (pod["metadata"]["creationTimestamp"], name_of(pod)))
+
+    def _job(self) -> Json:
+        seen = self._watches["job"].seen.values() if "job" in self._watches else ()
+        return next((item for item in seen if name_of(item) == self._run["jobName"]), {})
+
+    def _tend(self) -> None:
+        """Takes what may be gone by the time that the run ends."""
+        self._logs.follow(self._pods())
+        if self._chain and self._job() and time.monotonic() > self._read_chain_at + 1:
+            with suppress(ApiError):
+                self._chain.refresh(self._job(), patience=0)
+            self._read_chain_at = time.monotonic()
+        phases = Counter(
+            f"{'worker' if facts.role_of(p) == WORKER else facts.role_of(p) or 'pod'} "
+            f"{dig(p, 'status', 'phase')}"
+            for p in self._pods()
+        )
+        progress = ", ".join(f"{number} {phase}" for phase, number in sorted(phases.items())) or "no pods"
+        if progress != self._progress:
+            self._progress = progress
+            self._session.say(f"{self._run['name']}: {progress}")
+
+    def _ending(self, waiting: bool) -> Ending | None:
+        job, kind = self._job(), JOB_KINDS[self._run["kind"]]
+        holds = true_conditions(job)
+        condition = holds.get(kind.failed[0]) or holds.get(kind.succeeded)
+        if not condition:
+            self._ended_at = None  # CRE may reopen a failed Certification.
+            gone = (
+                job
+                and dig(self._watches["job"].objects.get(name_of(job)), "metadata", "uid")
+                != job["metadata"]["uid"]
+            )
+            return ("error", f"someone deleted the {self._run['kind']}") if gone else None
+        self._ended_at = self._ended_at or time.monotonic()
+        failed, waited = condition["type"] != kind.succeeded, time.monotonic() - self._ended_at
+        if waiting and not self._session.stop.is_set():
+            # The watch of the pods may be a moment behind that of their job.
+            if waited < 2 and any(facts.role_of(pod) == LAUNCHER and is_live(pod) for pod in self._pods()):
+                return None
+            if (
+                self._chain
+                and not self._chain.measurements_are_final
+                and waited < (5 if failed else FINAL_MEASUREMENT_SECONDS)
+            ):
+                return None
+        detail = f"{condition.get('reason', '')}: {condition.get('message', '')}".strip(": ")
+        return (
+            "timeout" if condition.get("reason") == "DeadlineExceeded" else "failed" if failed else "complete"
+        ), detail
+
+    def _events(self, patience: float) -> list[Json]:
+        events = map(facts.event_facts, self._session.kube.list(EVENTS, self._run["namespace"], patience))
+        return sorted(events, key=lambda event: event["time"])[-200:]
+
+    def _warnings(self) -> list[str]:
+        with suppress(ApiError):
+            return [
+                f"{event['reason']}: {event['message']}"
+                for event in self._events(0)
+                if event["type"] == "Warning"
+            ]
+        return []
+
+    def save(self, ending: Ending) -> None:
+        """Whatever cannot be read now is left out, and run.json says so."""
+        for watch in self._watches.values():
+            watch.close()
+        kube, job, pods = self._session.kube, self._job(), self._pods(deleted_too=True)
+        gpus = self._logs.finish(pods)
+        record: Json = self._header | {
+            "formatVersion": FORMAT_VERSION,
+            "run": self._run["name"],
+            **{key: self._run[key] for key in ("check", "namespace", "gate")},
+            "workloadDigest": self._header.get("workloadDigest", self._run["workloadDigest"]),
+            "startedAt": dig(job, "metadata", "creationTimestamp", default=timestamp(self._started)),
+            "finishedAt": max(
+                (
+                    c.get("lastTransitionTime", "")
+                    for c in true_conditions(job).values()
+                    if ending[0] in ("complete", "failed")
+                ),
+                default="",
+            )
+            or timestamp(kube.now()),
+            "outcome": ending[0],
+            "detail": ending[1],
+            "conditions": dig_list(job, "status", "conditions"),
+            "pods": [facts.pod_facts(pod) | {"gpus": gpus.get(name_of(pod), [])} for pod in pods],
+        }
+        nodes = {
+            *self._run["nodes"],
+            *(pod["node"] for pod in record["pods"] if pod["role"] == WORKER and pod["node"]),
+        }
+        try:
+            if self._chain and job:
+                self._chain.refresh(job, patience=20)
+            record["cluster"] = facts.cluster_facts(kube, nodes, patience=20)
+            record["events"] = self._events(patience=20)
+        except ApiError as error:
+            record["incomplete"] = str(error)
+            self._session.say(f"warning: {self._run['name']}: some evidence could not be read: {error}")
+        if self._chain and job:
+            record["cre"] = self._chain.record()
+            for name, tail in self._chain.failure_logs.items():
+                write_atomically(self._folder / f"{name}.failure.log", tail.encode(errors="replace"))
+        write_atomically(self._folder / RECORD, json.dumps(record, indent=2, sort_keys=True).encode() + b"\n")

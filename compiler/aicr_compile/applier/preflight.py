@@ -1,0 +1,104 @@
+"""Everything that can be known before anything is created."""
+
+from collections.abc import Sequence
+
+from aicr_compile.applier import resources as r
+from aicr_compile.applier import rights
+from aicr_compile.applier.facts import node_facts
+from aicr_compile.applier.kube import ApiError
+from aicr_compile.applier.ownership import marked, require_reclaimable
+from aicr_compile.applier.readiness import crd_problems, cre_problems, trainer_problems
+from aicr_compile.applier.session import Session
+from aicr_compile.core.errors import RemoteError, some
+from aicr_compile.core.names import GPU
+from aicr_compile.core.node import Json, dig, dig_map, replaced
+from aicr_compile.formats.constraints import check_constraint, cluster_reader
+
+
+def check_namespaces(session: Session, runs: Sequence[Json]) -> None:
+    """A rival may be in a later wave, on the same nodes. Claims are what decides; this only fails early."""
+    wanted = {run["namespace"] for run in runs}
+    for namespace in session.kube.list(r.NAMESPACES):
+        if r.name_of(namespace) in wanted and not r.is_terminating(namespace):
+            require_reclaimable(session, namespace)
+
+
+def check_rights(session: Session, kinds: set[str], extra: rights.Rights) -> None:
+    needed = [
+        *rights.RUN,
+        *rights.PREFLIGHT,
+        *extra,
+        *(right for kind in kinds for right in rights.BY_KIND.get(kind, ())),
+    ]
+    if missing := rights.missing_rights(session.kube, needed):
+        raise RemoteError(
+            f"preflight: this user may not {some(missing, 12)}. `aicr-compile rbac` prints the rules that "
+            "it needs"
+        )
+
+
+def check_cluster(session: Session, manifest: Json, kinds: set[str], installs_trainer: bool) -> None:
+    kube = session.kube
+    problems = [] if installs_trainer else trainer_problems(kube)
+    if problems and "file" not in manifest["trainer"] and "not installed" in problems[0]:
+        problems = [
+            f"Kubeflow Trainer is not installed ({problems[0]}). Install it, or build with "
+            "--trainer-manifests"
+        ]
+    problems += cre_problems(kube) if "Certification" in kinds else []
+    problems += crd_problems(kube, [r.COMPUTE_DOMAINS]) if "ComputeDomain" in kinds else []
+    nodes = {r.name_of(node): _brief(node) for page in kube.pages(r.NODES) for node in page["items"]}
+    named = {name for run in manifest["runs"] for name in run["nodes"]}
+    if absent := sorted(named - nodes.keys()):
+        problems.append(f"the cluster has no node named {some(absent)}")
+    problems += _constraint_problems(session, manifest, nodes, named)
+    if problems:
+        raise RemoteError("the preflight failed:\n" + "\n".join(f"  - {problem}" for problem in problems))
+
+
+def _brief(node: Json) -> Json:
+    has_gpus = dig(node, "status", "allocatable", GPU, default="0") != "0"
+    return {"labels": dig_map(node, "metadata", "labels"), "has_gpus": has_gpus, "facts": node_facts(node)}
+
+
+def _constraint_problems(
+    session: Session, manifest: Json, nodes: dict[str, Json], named: set[str]
+) -> list[str]:
+    selectors = [run["nodeSelector"] for run in manifest["runs"] if not run["nodes"]]
+    # A run with only a selector can land on any node that it matches.
+    targets = {
+        name: node["facts"]
+        for name, node in nodes.items()
+        if name in named
+        or (node["has_gpus"] and any(selector.items() <= node["labels"].items() for selector in selectors))
+    }
+    read = cluster_reader(
+        [{"serverVersion": session.kube.call("GET", "/version")["gitVersion"], "nodes": targets}]
+    )
+    problems = []
+    for found in (check_constraint(constraint, read) for constraint in manifest["constraints"]):
+        text = f"the constraint {found['name']} {found['expected']}: {found['detail']}"
+        if found["status"] == "fail":
+            problems.append(text)
+        elif found["status"] != "pass":
+            session.say(f"{'warning' if found['status'] == 'warning' else 'not checked'}: {text}")
+    return problems
+
+
+def dry_run(session: Session, samples: Sequence[Sequence[Json]]) -> None:
+    """The server dry-runs an object only in a namespace that exists, so `default` stands in."""
+    for namespace, *objects in samples:
+        trials = [
+            marked(namespace, session.holder),
+            *(replaced(item, ("metadata", "namespace"), "default") for item in objects),
+        ]
+        for manifest in trials:
+            what = f"{manifest['kind']} {r.name_of(manifest)}"
+            try:
+                session.kube.create(r.resource_of(manifest), manifest, dry_run=True, go_on=lambda: False)
+                session.say(f"dry run: {what} is accepted")
+            except ApiError as error:
+                # The TrainJob's runtime is not really there; Trainer may be yet to be installed.
+                if error.status not in (404, 409) and "must be created before" not in str(error):
+                    raise RemoteError(f"dry run: {what} is refused: {error}") from None
+                session.say(f"dry run: {what} could not be tried to the end: {error}")

@@ -1,0 +1,57 @@
+"""The API resources that the applier touches."""
+
+from aicr_compile.applier.kube import Resource
+from aicr_compile.core.node import Json, dig
+
+NAMESPACES = Resource("v1", "namespaces")
+NODES = Resource("v1", "nodes")
+PODS = Resource("v1", "pods")
+POD_LOGS = Resource("v1", "pods/log")
+EVENTS = Resource("v1", "events")
+SERVICES = Resource("v1", "services")
+SECRETS = Resource("v1", "secrets")
+CONFIG_MAPS = Resource("v1", "configmaps")
+SERVICE_ACCOUNTS = Resource("v1", "serviceaccounts")
+VOLUME_CLAIMS = Resource("v1", "persistentvolumeclaims")
+DEPLOYMENTS = Resource("apps/v1", "deployments")
+STATEFUL_SETS = Resource("apps/v1", "statefulsets")
+LEASES = Resource("coordination.k8s.io/v1", "leases")
+CRDS = Resource("apiextensions.k8s.io/v1", "customresourcedefinitions")
+VALIDATING_WEBHOOKS = Resource("admissionregistration.k8s.io/v1", "validatingwebhookconfigurations")
+MUTATING_WEBHOOKS = Resource("admissionregistration.k8s.io/v1", "mutatingwebhookconfigurations")
+ACCESS_REVIEWS = Resource("authorization.k8s.io/v1", "selfsubjectaccessreviews")
+CLAIM_TEMPLATES = Resource("resource.k8s.io/v1", "resourceclaimtemplates")
+COMPUTE_DOMAINS = Resource("resource.nvidia.com/v1beta1", "computedomains")
+NETWORKS = Resource("networking.gke.io/v1", "networks")
+JOBSETS = Resource("jobset.x-k8s.io/v1alpha2", "jobsets")
+TRAINJOBS, RUNTIMES, CLUSTER_RUNTIMES = (
+    Resource("trainer.kubeflow.org/v1alpha1", plural)
+    for plural in ("trainjobs", "trainingruntimes", "clustertrainingruntimes")
+)
+CERTIFICATIONS, WORKFLOWS, CRE_JOBS = (
+    Resource("nvcre.nvidia.com/v1alpha1", plural) for plural in ("certifications", "workflows", "jobs")
+)
+MEASUREMENTS = {
+    kind: Resource(CERTIFICATIONS.api_version, f"{kind.lower()}s")
+    for kind in ("BandwidthMeasurement", "GoodputMeasurement")
+}
+JOB_RESOURCES = {"TrainJob": TRAINJOBS, "Certification": CERTIFICATIONS}
+
+
+def resource_of(manifest: Json) -> Resource:
+    kind = manifest["kind"].lower()
+    plural = f"{kind[:-1]}ies" if kind.endswith("y") else f"{kind}es" if kind.endswith("s") else f"{kind}s"
+    return Resource(manifest["apiVersion"], plural)
+
+
+def name_of(item: Json) -> str:
+    return str(item["metadata"]["name"])
+
+
+def is_live(pod: Json) -> bool:
+    """A pod that is being deleted still holds its GPUs."""
+    return dig(pod, "status", "phase") not in ("Succeeded", "Failed")
+
+
+def is_terminating(item: Json) -> bool:
+    return "deletionTimestamp" in item["metadata"]
