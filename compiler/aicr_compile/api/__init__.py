@@ -1,0 +1,1 @@
+"""The public Python API: reads files, and hands them to the compiler or the evaluator."""

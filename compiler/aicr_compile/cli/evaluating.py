@@ -1,0 +1,124 @@
+"""evaluate."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Exit, Option
+
+from aicr_compile.api.evaluating import evaluate_log, evaluate_stored
+from aicr_compile.cli.flags import DataFolders, OutputFile, ReportFormat, Tolerance
+from aicr_compile.cli.output import BY_VERDICT, emit, say
+from aicr_compile.core.errors import bad
+from aicr_compile.core.files import os_error, read_text, write_atomically
+from aicr_compile.core.threshold import parse_tolerance
+from aicr_compile.evaluator.quarantine import TITLE, quarantine_files
+from aicr_compile.evaluator.reports import check_format, render_report
+from aicr_compile.formats.stored import StoredBundle
+
+
+def evaluate_command(
+    folder: Annotated[Path | None, Argument(metavar="[DIR]", help="A bundle.")] = None,
+    evidence: Annotated[Path | None, Option(metavar="DIR", help="What `run` or `collect` saved.")] = None,
+    snapshot: Annotated[
+        Path | None, Option(metavar="FILE", help="An aicr Snapshot, for the recipe's constraints.")
+    ] = None,
+    previous: Annotated[
+        Path | None, Option(metavar="REPORT", help="The JSON report of a sweep's earlier rounds.")
+    ] = None,
+    quarantine: Annotated[
+        Path | None, Option(metavar="DIR", help="Write patches for the faulty nodes here.")
+    ] = None,
+    tolerance: Tolerance = None,
+    strict: Annotated[
+        bool, Option("--strict", help="A constraint with no reading is inconclusive; one that warns fails.")
+    ] = False,
+    log: Annotated[
+        Path | None, Option(metavar="FILE", help="In place of a bundle: any nccl-tests log, or - for stdin.")
+    ] = None,
+    transport: Annotated[
+        str | None, Option(metavar="NAME", help="For --log: such as efa, ib or any.")
+    ] = None,
+    nodes: Annotated[
+        int | None, Option(metavar="N", help="For --log: the hosts that must take part.")
+    ] = None,
+    threshold: Annotated[str | None, Option(metavar="EXPR", help='For --log: such as ">= 300".')] = None,
+    data: DataFolders = None,
+    form: ReportFormat = "text",
+    output: OutputFile = None,
+) -> None:
+    """Judge evidence, offline. Exit 0 is a pass, 1 a failure, 3 inconclusive.
+
+    \b
+    Examples:
+      aicr-compile evaluate out --evidence evidence --format html -o report.html
+      aicr-compile evaluate --log nccl.log --transport efa --nodes 2 --threshold ">= 300"
+    """
+    check_format(form)
+    allowed = None if tolerance is None else parse_tolerance(tolerance)
+    for_log = {"--transport": transport, "--nodes": nodes, "--threshold": threshold}
+    for_bundle = {
+        "DIR": folder,
+        "--evidence": evidence,
+        "--snapshot": snapshot,
+        "--previous": previous,
+        "--quarantine": quarantine,
+        "--tolerance": allowed or None,
+    }
+    if misplaced := [
+        flag
+        for flag, value in (for_bundle if log else for_log | {"--data": data or None}).items()
+        if value is not None
+    ]:
+        raise bad(
+            misplaced[0], "this goes with a bundle, not with --log" if log else "this goes with --log only"
+        )
+    if log:
+        if transport is None or nodes is None or threshold is None:
+            raise bad(
+                "--log",
+                f"it also needs {' and '.join(flag for flag, value in for_log.items() if value is None)}",
+            )
+        report = evaluate_log(
+            sys.stdin.buffer if str(log) == "-" else log,
+            transport=transport,
+            nodes=nodes,
+            threshold=threshold,
+            data=data or (),
+        )
+    elif folder and evidence:
+        bundle = StoredBundle(folder)
+        if quarantine and not bundle.manifest["sweep"]:
+            raise bad("--quarantine", "only a sweep can tell which node is at fault", "build with --sweep")
+        evaluation = evaluate_stored(bundle, evidence, snapshot, previous, allowed, strict)
+        report = evaluation.report
+        if quarantine:
+            _write_patches(quarantine_files(evaluation, bundle.manifest), quarantine)
+    else:
+        raise bad("evaluate", "it needs a bundle and --evidence DIR, or --log FILE")
+    emit(render_report(report, form), output)
+    raise Exit(BY_VERDICT[report["verdict"]])
+
+
+def _write_patches(files: dict[str, str], folder: Path) -> None:
+    """An earlier patch for a node that has since been cleared must not be left lying there."""
+    try:
+        present = sorted(folder.iterdir()) if folder.exists() else []
+        earlier = read_text(folder / "README.md") if (folder / "README.md").is_file() else ""
+        ours = earlier.startswith(TITLE) and all(
+            path.name == "README.md" or f"--patch-file {path.name}\n" in earlier for path in present
+        )
+        if present and not ours:
+            raise bad(
+                str(folder),
+                "this holds other files than quarantine patches, so it is left alone",
+                "name a new or an empty folder",
+            )
+        for path in present:
+            if path.name not in files:
+                path.unlink()
+    except OSError as error:
+        raise os_error(folder, "write the patches", error) from None
+    for name, text in files.items():
+        write_atomically(folder / name, text.encode())
+    say(f"wrote {len(files) - 1} patch(es) to {folder}; nothing was applied")

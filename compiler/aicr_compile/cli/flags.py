@@ -1,0 +1,247 @@
+"""Flags that several commands share."""
+
+import functools
+import inspect
+import os
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+from aicr_compile.core.errors import bad
+from aicr_compile.core.names import is_object_name
+from aicr_compile.core.threshold import parse_tolerance
+from aicr_compile.inputs import Inputs
+
+Command = Callable[..., None]
+BundleFolder = Annotated[Path, Argument(metavar="DIR", help="A bundle.")]
+DataFolders = Annotated[
+    list[Path] | None,
+    Option("--data", metavar="DIR", help="Your overlays/, mixins/ and catalog/, on top of ours. Repeatable."),
+]
+NoBuiltin = Annotated[bool, Option("--no-builtin-overlays", help="Use the overlays of --data alone.")]
+MirrorFlags = Annotated[
+    list[str] | None,
+    Option(
+        "--registry-mirror",
+        metavar="FROM=TO",
+        help="Move images to another registry or folder, keeping digests. Repeatable.",
+    ),
+]
+Tolerance = Annotated[
+    str | None,
+    Option(
+        metavar="FRACTION",
+        help="How far below its floor a run may be, in place of the catalog's. 0 is strict.",
+    ),
+]
+ReportFormat = Annotated[
+    str, Option("--format", metavar="NAME", help="text, json, ctrf, junit, markdown, html or csv.")
+]
+OutputFile = Annotated[
+    Path | None, Option("--output", "-o", metavar="FILE", help="Write here, not to stdout.")
+]
+
+
+def with_flags(**groups: Callable[..., Any]) -> Callable[[Command], Command]:
+    """Each keyword names a parameter of the command, and a function whose own parameters are flags.
+
+    The command gets those flags, and receives what the function makes of them.
+    """
+
+    def decorate(command: Command) -> Command:
+        taken = {name: inspect.signature(group).parameters for name, group in groups.items()}
+        own = [item for item in inspect.signature(command).parameters.values() if item.name not in groups]
+        parameters = [
+            item.replace(kind=item.KEYWORD_ONLY)
+            for item in (*own, *(p for group in taken.values() for p in group.values()))
+        ]
+
+        @functools.wraps(command)
+        def wrapper(**given: Any) -> None:
+            made = {
+                name: groups[name](**{flag: given.pop(flag) for flag in flags})
+                for name, flags in taken.items()
+            }
+            command(**given, **made)
+
+        wrapper.__annotations__ = {item.name: item.annotation for item in parameters}
+        setattr(wrapper, "__signature__", inspect.Signature(parameters))  # noqa: B010 - mypy knows no such attribute
+        return wrapper
+
+    return decorate
+
+
+def pairs(flag: str, texts: Sequence[str] | None, commas: bool = False) -> dict[str, str]:
+    found: dict[str, str] = {}
+    for text in (part for given in texts or () for part in (given.split(",") if commas else [given])):
+        key, equals, value = (part.strip() for part in text.partition("="))
+        if not key or not equals:
+            raise bad(flag, f"{text!r} is not KEY=VALUE")
+        if found.setdefault(key, value) != value:
+            raise bad(flag, f"{key!r} is given twice, with different values")
+    return found
+
+
+def namespaced(flag: str, text: str) -> tuple[str, str]:
+    namespace, _, name = text.partition("/")
+    if not is_object_name(namespace) or not is_object_name(name):
+        raise bad(flag, f"{text!r} is not NAMESPACE/NAME")
+    return namespace, name
+
+
+def _or_variable(given: str | None, variable: str) -> str:
+    return os.environ.get(variable, "") if given is None else given
+
+
+def input_flags(
+    service: Annotated[str, Option(metavar="NAME", help="The Kubernetes service, such as eks.")] = "",
+    accelerator: Annotated[
+        str, Option("--accelerator", "--gpu", metavar="NAME", help="The GPU, such as h100.")
+    ] = "",
+    os_name: Annotated[str, Option("--os", metavar="NAME", help="The nodes' operating system.")] = "",
+    intent: Annotated[str, Option(metavar="NAME", help="training or inference.")] = "",
+    platform: Annotated[str, Option(metavar="NAME", help="Such as kubeflow or slurm.")] = "",
+    profile: Annotated[
+        str, Option(metavar="NAME=VALUE", help="A value of the profile that an overlay declares.")
+    ] = "",
+    recipe: Annotated[
+        Path | None, Option(metavar="FILE", help="In place of criteria: a RecipeResult, or one overlay.")
+    ] = None,
+    data: DataFolders = None,
+    no_builtin_overlays: NoBuiltin = False,
+    node: Annotated[list[str] | None, Option(metavar="NAME", help="A node to run on. Repeatable.")] = None,
+    nodes: Annotated[
+        int | None, Option(metavar="N", help="Nodes in a run. Default: those named, or 2.")
+    ] = None,
+    inventory: Annotated[
+        Path | None, Option(metavar="FILE", help="From `inventory`, or `kubectl get nodes -o json`.")
+    ] = None,
+    node_selector: Annotated[
+        list[str] | None, Option(metavar="KEY=VALUE", help="Use only nodes with this label. Repeatable.")
+    ] = None,
+    toleration: Annotated[
+        list[str] | None,
+        Option(metavar="KEY[=VALUE][:EFFECT]", help="Tolerate only these taints. Repeatable."),
+    ] = None,
+    sweep: Annotated[bool, Option("--sweep", help="Test every eligible node, in pairs.")] = False,
+    rounds: Annotated[
+        int | None, Option(metavar="N", help="Partners for each node of a sweep. Default: 2.")
+    ] = None,
+    max_parallel: Annotated[int | None, Option(metavar="N", help="The most runs in one wave.")] = None,
+    retest: Annotated[
+        Path | None,
+        Option(metavar="REPORT", help="Sweep only what this JSON report leaves open, and new nodes."),
+    ] = None,
+    settings: Annotated[
+        list[str] | None,
+        Option("--set", metavar="NAME=VALUE", help="A catalog parameter; see `list`. Repeatable."),
+    ] = None,
+    run_id: Annotated[
+        str | None, Option(metavar="TEXT", help="A new one gives new namespaces. Or AICR_RUN_ID.")
+    ] = None,
+    fabric: Annotated[
+        str | None, Option(metavar="NAME", help="For a check that has a choice. Or AICR_NCCL_FABRIC.")
+    ] = None,
+    runtime_image: Annotated[
+        str | None, Option(metavar="IMAGE", help="Replaces the workload image. Or AICR_NCCL_RUNTIME_IMAGE.")
+    ] = None,
+    tolerance: Tolerance = None,
+    image_pull_secret: Annotated[
+        list[str] | None, Option(metavar="NAME", help="A pull secret in each run's namespace. Repeatable.")
+    ] = None,
+    namespace_label: Annotated[
+        list[str] | None, Option(metavar="KEY=VALUE", help="A label for each run's namespace. Repeatable.")
+    ] = None,
+    gang_scheduler: Annotated[str, Option(metavar="NAME", help="The scheduler of CRE's pods.")] = "",
+    gang_queue: Annotated[
+        str, Option("--gang-queue", "--gang-scheduler-queue", metavar="NAME", help="Its queue.")
+    ] = "",
+    gang_queue_label: Annotated[
+        str, Option(metavar="KEY", help="The label that it reads the queue from.")
+    ] = "",
+    registry_mirror: MirrorFlags = None,
+    allow_unpinned: Annotated[
+        bool, Option("--allow-unpinned", help="Accept images that have no digest.")
+    ] = False,
+    air_gapped: Annotated[
+        bool, Option("--air-gapped", help="Fail on what is fetched at pod start, or cannot be redirected.")
+    ] = False,
+    trainer_manifests: Annotated[
+        Path | None, Option(metavar="FILE", help="Trainer's install, for a cluster that has none.")
+    ] = None,
+    crd: Annotated[
+        list[Path] | None, Option(metavar="PATH", help="Also validate against these CRDs. Repeatable.")
+    ] = None,
+    strict: Annotated[bool, Option("--strict", help="Make skips and warnings errors.")] = False,
+) -> Inputs:
+    return Inputs(
+        service=service,
+        accelerator=accelerator,
+        os=os_name,
+        intent=intent,
+        platform=platform,
+        profile=profile,
+        recipe=recipe,
+        data=data or (),
+        builtin_overlays=not no_builtin_overlays,
+        node_names=node or (),
+        nodes=nodes,
+        inventory=inventory,
+        node_selector=pairs("--node-selector", node_selector, commas=True),
+        tolerations=toleration or (),
+        sweep=sweep,
+        rounds=rounds,
+        max_parallel=max_parallel,
+        retest=retest,
+        parameters=pairs("--set", settings),
+        run_id=_or_variable(run_id, "AICR_RUN_ID"),
+        fabric=_or_variable(fabric, "AICR_NCCL_FABRIC"),
+        runtime_image=_or_variable(runtime_image, "AICR_NCCL_RUNTIME_IMAGE"),
+        tolerance=None if tolerance is None else parse_tolerance(tolerance),
+        image_pull_secrets=image_pull_secret or (),
+        namespace_labels=pairs("--namespace-label", namespace_label),
+        gang_scheduler=gang_scheduler,
+        gang_queue=gang_queue,
+        gang_queue_label=gang_queue_label,
+        registry_mirrors=pairs("--registry-mirror", registry_mirror),
+        allow_unpinned=allow_unpinned,
+        air_gapped=air_gapped,
+        trainer_manifests=trainer_manifests,
+        crds=crd or (),
+        strict=strict,
+    )
+
+
+def format_flags(
+    form: Annotated[
+        str, Option("--format", metavar="NAME", help="kustomize, helm, argocd or flux.")
+    ] = "kustomize",
+    gate: Annotated[
+        bool | None,
+        Option("--gate/--no-gate", help="Judge the log in the launcher. Default: on for flux and argocd."),
+    ] = None,
+    source_url: Annotated[
+        str, Option(metavar="URL", help="The Git or oci:// repository that Flux or Argo CD reads.")
+    ] = "",
+    source_path: Annotated[
+        str, Option(metavar="PATH", help="The bundle's folder in it. Default: its root.")
+    ] = "",
+    source_revision: Annotated[str, Option(metavar="REF", help="Its branch, tag or digest.")] = "",
+    source_name: Annotated[
+        str, Option(metavar="NAME", help="Flux's source object. Default with no URL: flux-system.")
+    ] = "",
+    name: Annotated[
+        str, Option(metavar="NAME", help="Names the Application, the chart or Flux's Kustomizations.")
+    ] = "aicr",
+) -> dict[str, Any]:
+    return {
+        "format": form,
+        "gate": gate,
+        "source_url": source_url,
+        "source_path": source_path,
+        "source_revision": source_revision,
+        "source_name": source_name,
+        "gitops_name": name,
+    }

@@ -1,0 +1,36 @@
+"""Results go to stdout, everything else to stderr."""
+
+import os
+import sys
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+
+from aicr_compile.core.files import os_error, write_atomically
+from aicr_compile.core.markup import printable
+
+OK, FAILED, BAD_INPUT, INCONCLUSIVE, REMOTE, INTERNAL = 0, 1, 2, 3, 4, 70
+BY_VERDICT = {"pass": OK, "fail": FAILED, "inconclusive": INCONCLUSIVE}
+
+
+def say(text: str) -> None:
+    with suppress(OSError):  # A closed terminal must not stop a teardown.
+        sys.stderr.write(printable(text) + "\n")
+        sys.stderr.flush()
+
+
+def emit(text: str | Iterable[str], path: Path | None = None) -> None:
+    """As UTF-8 with LF, whatever the locale."""
+    pieces = (piece.encode(errors="replace") for piece in ([text] if isinstance(text, str) else text))
+    if path and str(path) != "-":
+        write_atomically(path, b"".join(pieces))
+        return
+    try:
+        sys.stdout.buffer.writelines(pieces)
+        sys.stdout.buffer.flush()
+    except OSError as error:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python fails again at exit
+        if not isinstance(
+            error, BrokenPipeError
+        ):  # as under `| head`; the exit code must still be the verdict's
+            raise os_error("standard output", "write", error) from None

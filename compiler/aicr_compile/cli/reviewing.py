@@ -1,0 +1,44 @@
+"""verify and diff."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Exit, Option
+
+from aicr_compile.cli.flags import BundleFolder
+from aicr_compile.cli.output import FAILED, OK, emit
+from aicr_compile.core.errors import bad, suggest
+from aicr_compile.core.markup import printable
+from aicr_compile.formats import diff
+from aicr_compile.formats.stored import StoredBundle, verify
+
+
+def verify_command(folder: BundleFolder) -> None:
+    """Check that a bundle is whole and unchanged.
+
+    \b
+    Example:
+      aicr-compile verify out
+    """
+    found = verify(folder)
+    emit(printable("\n".join(found or [f"{folder} is intact"])) + "\n")
+    raise Exit(FAILED if found else OK)
+
+
+def diff_command(
+    old: Annotated[Path, Argument(metavar="OLD", help="A bundle.")],
+    new: Annotated[Path, Argument(metavar="NEW", help="Another.")],
+    form: Annotated[str, Option("--format", metavar="NAME", help="text or markdown.")] = "text",
+) -> None:
+    """Show what changed in meaning, and which runs would restart.
+
+    \b
+    Example:
+      aicr-compile diff old new --format markdown
+    """
+    renderers = {"text": diff.as_text, "markdown": diff.as_markdown}
+    if form not in renderers:
+        raise bad("--format", f"unknown format {form!r}", suggest(form, renderers))
+    difference = diff.compare(StoredBundle(old), StoredBundle(new))
+    emit(renderers[form](difference))
+    raise Exit(OK if difference.is_empty else FAILED)

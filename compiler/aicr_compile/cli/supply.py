@@ -1,0 +1,160 @@
+"""lock, images and push."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Exit, Option
+
+from aicr_compile.cli.flags import BundleFolder, MirrorFlags, input_flags, pairs, with_flags
+from aicr_compile.cli.output import FAILED, OK, emit, say
+from aicr_compile.core.errors import Problems, bad
+from aicr_compile.core.files import inside
+from aicr_compile.core.markup import count, printable
+from aicr_compile.formats.stored import StoredBundle
+from aicr_compile.inputs import CRITERIA, Inputs
+from aicr_compile.load.datafolder import LOCK, SUFFIXES
+from aicr_compile.load.sources import load_sources
+from aicr_compile.pin.pinner import read_locks
+from aicr_compile.pin.reference import Mirrors, parse_image
+from aicr_compile.pipeline import compile_sources
+from aicr_compile.registry.artifact import push_bundle
+from aicr_compile.registry.lockfile import record_digests
+from aicr_compile.registry.locking import Wanted, drift, resolve_all
+
+
+@with_flags(inputs=input_flags)
+def lock_command(
+    inputs: Inputs,
+    image: Annotated[
+        list[str] | None, Option(metavar="NAME:TAG", help="Lock this image too. Repeatable.")
+    ] = None,
+    update: Annotated[
+        bool, Option("--update", help="Also resolve again the tags already in your lock.")
+    ] = False,
+    check: Annotated[
+        bool, Option("--check", help="Write nothing; exit 1 if a tag moved or vanished, or a digest is gone.")
+    ] = False,
+    everything: Annotated[
+        bool, Option("--all", help="With --update or --check: also the inputs' images that other locks pin.")
+    ] = False,
+) -> None:
+    """Add the digests that these inputs lack to the lock in the last --data folder.
+
+    \b
+    Examples:
+      aicr-compile lock --recipe recipe.yaml --runtime-image registry.example/nccl:2 --data site
+      aicr-compile lock --check --data site
+    """
+    if not inputs.data:
+        raise bad(
+            "--data", "lock needs a folder for its lock file", f"pass --data DIR; the file is DIR/{LOCK}"
+        )
+    if update == check and (update or everything):
+        raise bad("lock", "pass one of --update and --check")
+    folder = Path(inputs.data[-1])
+    paths = [inside(folder, Path(LOCK).with_suffix(suffix).as_posix()) for suffix in SUFFIXES[:2]]
+    path = next((path for path in paths if path.exists()), paths[0])
+    # The folder is made only when there is something to write.
+    known, missing = _images(
+        inputs if folder.exists() else replace(inputs, data=inputs.data[:-1]), path, image or [], everything
+    )
+    if check:
+        found = [
+            *(f"{item.reference} is not locked" for item in missing),
+            *(line for item in known for line in drift(item)),
+        ]
+        emit(
+            printable(
+                "\n".join(
+                    found or [f"{count(len(known), 'image')} checked: the lock agrees with the registries"]
+                )
+            )
+            + "\n"
+        )
+        raise Exit(FAILED if found else OK)
+    resolved = resolve_all([*missing, *(known if update else ())])
+    if resolved:
+        record_digests(path, resolved)
+    emit("".join(f"{reference}@{found.digest}\n" for reference, found in resolved.items()))
+    say(f"locked {count(len(resolved), 'image')} in {path}" if resolved else "nothing to lock")
+
+
+def _images(
+    inputs: Inputs, path: Path, extra: list[str], everything: bool
+) -> tuple[list[Wanted], list[Wanted]]:
+    """Those to revisit, and those that no lock has."""
+    sources, problems = load_sources(inputs), Problems()
+    lock = read_locks([document for layer in sources.layers for document in layer.locks], problems)
+    problems.stop_on_errors()
+    own = [
+        text
+        for document in sources.layers[-1].locks
+        if document.at.file == str(path)
+        for text in document.map("images")
+    ]
+    needed = [*extra, *filter(None, [inputs.runtime_image])]
+    if inputs.recipe or inputs.inventory or any(getattr(inputs, key) for key in CRITERIA):
+        lenient = replace(inputs, allow_unpinned=True, air_gapped=False, strict=False)
+        # Old architectures must not keep an image from being resolved again.
+        layers = [layer._replace(locks=()) for layer in sources.layers]
+        needed += sorted(compile_sources(lenient, sources._replace(layers=layers)).context.pinner.looked_up)
+    wanted: dict[str, Wanted] = {}
+    for text in (*own, *needed):
+        found = parse_image(text, "--image")
+        entry = lock.get(found.key)
+        if not found.digest and (text in own or not entry or everything):
+            wanted.setdefault(
+                found.key,
+                Wanted(
+                    text, found.repository, found.tag or "latest", entry.string("digest") if entry else ""
+                ),
+            )
+    return [item for item in wanted.values() if item.locked], [
+        item for item in wanted.values() if not item.locked
+    ]
+
+
+def images_command(
+    folder: BundleFolder,
+    no_tags: Annotated[bool, Option("--no-tags", help="Print NAME@DIGEST, as skopeo wants it.")] = False,
+    registry_mirror: MirrorFlags = None,
+) -> None:
+    """List every image that a bundle pulls; with --registry-mirror, as `SOURCE DESTINATION`.
+
+    \b
+    Example:
+      aicr-compile images out --registry-mirror nvcr.io=registry.example | xargs -L1 crane copy
+    """
+    manifest, mirrors = StoredBundle(folder).manifest, Mirrors(pairs("--registry-mirror", registry_mirror))
+    lines = []
+    for image in (parse_image(text, str(folder)) for text in manifest["images"]):
+        source = image._replace(tag="") if image.digest and (no_tags or registry_mirror) else image
+        if not registry_mirror:
+            lines.append(f"{source}\n")
+        elif (target := mirrors.redirect(image)) == image:
+            say(f"warning: no mirror covers {image}")
+        else:
+            lines.append(f"{source} {target._replace(digest='') if target.tag else target}\n")
+    for item in manifest["unpinned"]:
+        say(f"note: {item['what']}: {item['why']}")
+    emit(lines)
+
+
+def push_command(
+    folder: BundleFolder,
+    target: Annotated[str, Argument(metavar="oci://REPOSITORY:TAG", help="Where to publish it.")],
+    source: Annotated[str, Option(metavar="URL", help="Recorded as the artifact's source.")] = "aicr-compile",
+) -> None:
+    """Publish a bundle as a reproducible OCI artifact, and print its digest reference.
+
+    \b
+    Example:
+      aicr-compile push out oci://registry.example/acceptance/h100:v1
+    """
+    image = parse_image(target.removeprefix("oci://"), "push")
+    if not target.startswith("oci://") or image.digest or image.name != image.repository:
+        raise bad("push", f"{target!r} is not oci://REGISTRY/REPOSITORY:TAG")
+    emit(
+        f"{image.repository}@{push_bundle(StoredBundle(folder), image.repository, image.tag or 'latest', source)}\n"
+    )
