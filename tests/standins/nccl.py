@@ -1,0 +1,82 @@
+"""Simulated output of all_reduce_perf. The formats are real; the figures are whatever the caller says."""
+
+NETWORKS = {
+    "efa": "Libfabric",
+    "tcpxo": "FasTrak",
+    "ib": "IB",
+    "roce": "IB",
+    "nvls": "IB",
+    "socket": "Socket",
+}
+DETAILS = {
+    "efa": "NET/OFI Selected provider is efa, fabric is efa-direct (found 32 nics)",
+    "ib": "NET/IB : Using [0]mlx5_0:1/IB [1]mlx5_1:1/IB [RO]; OOB eth0:192.0.2.1<0>",
+    "roce": "NET/IB : Using [0]mlx5_0:1/RoCE [1]mlx5_1:1/RoCE [RO]; OOB eth0:192.0.2.1<0>",
+}
+LARGEST = 16 << 30
+EXIT = "\naicr-compile: mpirun exit status {}\n"
+
+
+def bus(device):
+    """In the opposite order to the devices, so that a guess by index goes wrong."""
+    return f"{0xF0 - 0x10 * device:02x}"
+
+
+def log(transport="efa", busbw=480.0, hosts=("w-0", "w-1"), gpus=8, cuda_fault=None):
+    """`cuda_fault` is a host and a device."""
+    ranks = [(host, device) for host in hosts for device in range(gpus)]
+    total, nvlink, network = len(ranks), transport == "nvls", NETWORKS[transport]
+
+    def says(rank, text, level="INFO"):
+        return (
+            f"{ranks[rank][0]}:{100 + rank}:{200 + rank} [{ranks[rank][1]}] "
+            f"{'' if level == 'INFO' else 'init.cc:1 '}NCCL {level} {text}"
+        )
+
+    lines = [
+        "# nccl-tests version 2.17.6 nccl-headers=22707 nccl-library=22707",
+        "# Collective test starting: all_reduce_perf",
+        f"# nThread 1 nGpus 1 minBytes 1024 maxBytes {LARGEST} step: 2(factor) warmup iters: 1 iters: 20 "
+        "agg iters: 1 validation: 1 graph: 0",
+        "# Using devices",
+        *(
+            f"#  Rank {n:2} Group  0 Pid {100 + n:6} on {host:>10} device {device:2} "
+            f"[0000:{bus(device)}:00] Simulated GPU"
+            for n, (host, device) in enumerate(ranks)
+        ),
+        says(0, "NCCL version 2.27.7+cuda12.9"),
+    ]
+    for rank in range(total):
+        lines += [says(rank, DETAILS[transport])] if transport in DETAILS else []
+        lines.append(says(rank, f"Using network {network}"))
+    for rank in range(0, total, gpus):
+        lines += [says(rank, f"MNNVL 1 cliqueId 1 cliqueSize {total} cliqueRank {rank}")] if nvlink else []
+        lines.append(
+            says(
+                rank,
+                f"comm 0x55 rank {rank} nRanks {total} nNodes {1 if nvlink else len(hosts)} localRanks "
+                f"{gpus} localRank 0 MNNVL {int(nvlink)}",
+            )
+        )
+    lines.append(
+        "#       size         count      type   redop    root     time   algbw   busbw  #wrong     time   "
+        "algbw   busbw  #wrong"
+    )
+    for rank in range(gpus - 1, total, gpus):
+        via = "via P2P/MNNVL" if nvlink else f"[send] via NET/{network}/0/GDRDMA"
+        lines.append(says(rank, f"Channel 00/0 : {rank}[{gpus - 1}] -> {(rank + 1) % total}[0] {via}"))
+    if cuda_fault:
+        lines += [
+            says(ranks.index(cuda_fault), "Cuda failure 'uncorrectable ECC error encountered'", "WARN"),
+            f"{cuda_fault[0]}: Test NCCL failure common.cu:401 'unhandled cuda error'",
+        ]
+        return "\n".join(lines) + "\n"
+    for size in (1 << power for power in range(10, 35)):
+        rate = busbw * size / (size + (1 << 26)) * (1 + (1 << 26) / LARGEST)
+        algbw = rate * total / (2 * total - 2)
+        half = f"{size / max(algbw, 1e-9) / 1000:8.1f} {algbw:7.2f} {rate:7.2f} {0:7}"
+        lines.append(f"{size:12} {size // 4:13} {'float':>9} {'sum':>7} {-1:7} {half} {half}")
+    return (
+        "\n".join([*lines, "# Out of bounds values : 0 OK", f"# Avg bus bandwidth    : {busbw / 3:.3f}", "#"])
+        + "\n"
+    )

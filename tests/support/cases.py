@@ -1,0 +1,27 @@
+"""One case for each runtime and each CRE check. golden/ has a folder for each."""
+
+from pathlib import Path
+
+from tests.support.inputs import NETWORKS, PAIR, criteria
+
+_RECIPES = Path(__file__).with_name("recipes")
+CASES = {
+    "h100-eks": criteria("eks", "h100", "--os", "ubuntu", "--platform", "kubeflow"),
+    "h100-aks": criteria("aks", "h100"),
+    "h100-gke": criteria("gke", "h100", "--os", "cos", *NETWORKS),
+    "gb200-eks": criteria("eks", "gb200"),
+    "gb300-eks-roce": criteria("eks", "gb300", "--fabric", "roce"),
+    "gb200-oke": criteria("oke", "gb200"),
+    "gb200-gke": criteria("gke", "gb200", "--os", "cos"),
+    "gb300-generic": criteria("generic", "gb300", "--os", "ubuntu"),
+    "b200-any": ["--recipe", _RECIPES / "b200-any.yaml", "--node-selector", "pool=gpu"],
+    "h100-eks-cre": [
+        "--recipe",
+        _RECIPES / "cre.yaml",
+        *PAIR,
+        "--image-pull-secret",
+        "pull",
+        "--toleration",
+        "dedicated=gpu:NoSchedule",
+    ],
+}
