@@ -6,7 +6,6 @@ from collections.abc import Callable
 
 from aicr_compile.core.errors import Position, bad, suggest
 from aicr_compile.core.node import Node
-from aicr_compile.core.yamlread import Quoted
 from aicr_compile.core.yamlwrite import dump
 
 Lookup = Callable[[str, Position], Node | None]
@@ -43,7 +42,7 @@ def fill_placeholders(node: Node, lookup: Lookup, as_text: bool = False) -> Node
         return node.holding(
             {key: fill_placeholders(item, lookup, as_text or key in _TEXT_KEYS) for key, item in fields}
         )
-    return _scalar(node, _PLACEHOLDER, lookup, as_text or isinstance(node.text, Quoted))
+    return _scalar(node, _PLACEHOLDER, lookup, as_text or node.quoted)
 
 
 def _items(item: Node, lookup: Lookup, as_text: bool) -> list[Node]:
@@ -64,7 +63,7 @@ def _scalar(node: Node, pattern: re.Pattern[str], lookup: Lookup, as_text: bool)
             node = node.holding(pattern.sub(lambda m: uses[m[1]].text if m[1] in uses else m[0], node.value))
             node.uses = tuple(uses.items())
     if as_text and not isinstance(node.value, str | list | dict):
-        return node.holding(str(node.text))
+        return node.holding(node.text)
     return node
 
 

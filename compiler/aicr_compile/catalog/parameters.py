@@ -55,7 +55,7 @@ def typed(name: str, declaration: Node, given: Node) -> Node:
         pattern = declaration.string("pattern") or "[^$]*"
         if not re.fullmatch(pattern, text):
             raise refuse(f"text that matches {pattern}")
-        return str(text)
+        return text
 
     value: Any
     if kind == "list":

@@ -233,7 +233,8 @@ def format_flags(
         str, Option(metavar="NAME", help="Flux's source object. Default with no URL: flux-system.")
     ] = "",
     name: Annotated[
-        str, Option(metavar="NAME", help="Names the Application, the chart or Flux's Kustomizations.")
+        str,
+        Option("--name", metavar="NAME", help="Names the Application, the chart or Flux's Kustomizations."),
     ] = "aicr",
 ) -> dict[str, Any]:
     return {

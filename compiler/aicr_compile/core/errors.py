@@ -81,7 +81,7 @@ class Problems:
             raise InputError(d for d in found if d.severity != "note")
 
 
-def nearest(word: str, choices: Iterable[str], cutoff: float = 0.7) -> str | None:
+def nearest(word: str, choices: Iterable[str], cutoff: float = 0.6) -> str | None:
     import difflib
 
     by_folded = {choice.lower(): choice for choice in sorted(choices)}

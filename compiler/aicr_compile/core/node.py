@@ -12,12 +12,13 @@ KeyPath = tuple[str | int, ...]
 class Node:
     """`value` is a scalar, a list of nodes or a dict of nodes. Nodes are shared, so never changed."""
 
-    __slots__ = ("at", "key_at", "overrode", "text", "uses", "value")
+    __slots__ = ("at", "key_at", "overrode", "quoted", "text", "uses", "value")
 
-    def __init__(self, value: Any, at: Position, text: str = "") -> None:
+    def __init__(self, value: Any, at: Position, text: str = "", quoted: bool = False) -> None:
         self.value = value
         self.at = at
         self.text = text  # a scalar as its author wrote it: 1.30 stays "1.30"
+        self.quoted = quoted
         self.key_at = at
         self.overrode: tuple[Node, ...] = ()
         self.uses: tuple[tuple[str, Node], ...] = ()  # the parameters put into a string
@@ -37,7 +38,7 @@ class Node:
 
     def holding(self, value: Any) -> "Node":
         """Another value from the same place."""
-        node = Node(value, self.at, value if isinstance(value, str) else self.text)
+        node = Node(value, self.at, value if isinstance(value, str) else self.text, self.quoted)
         node.key_at, node.overrode, node.uses = self.key_at, self.overrode, self.uses
         return node
 

@@ -27,12 +27,6 @@ _NUMBER = re.compile(
 )
 
 
-class Quoted(str):
-    """The text of a scalar that was quoted, so that a placeholder in it stays a string."""
-
-    __slots__ = ()
-
-
 def parse_documents(text: str, file: str, skip: Collection[str] = ()) -> list[Node]:
     """Every document that is not empty. The values of keys in `skip` are passed over."""
     try:
@@ -101,6 +95,8 @@ def parse_json(text: str, file: str, skip: Collection[str] = ()) -> Any:
 def _syntax_error(error: yaml.MarkedYAMLError, text: str, file: str) -> InputError:
     mark = error.problem_mark or error.context_mark
     at = Position(file, mark.line + 1, mark.column + 1) if mark else Position(file)
+    if "nesting depth" in str(error.problem):  # libyaml reads ahead, and has a higher limit of its own
+        return limits.too_deep(at)
     line = "".join(text.split("\n", at.line)[at.line - 1 : at.line])
     if re.match(r"[ -]*\t", line):
         return bad(at, "a tab is used as indentation", "YAML indents with spaces only")
@@ -149,7 +145,7 @@ class _Builder:
         if kind is yaml.ScalarEvent:
             text = event.value
             literal = event.tag.endswith(":str") if event.tag else event.style
-            node = Node(text, at, Quoted(text)) if literal else Node(_typed(text), at, text)
+            node = Node(text if literal else _typed(text), at, text, quoted=bool(literal))
         elif depth > limits.NESTING:
             raise limits.too_deep(at)
         elif kind is yaml.MappingStartEvent:
@@ -169,14 +165,14 @@ class _Builder:
             key = self.node(event, depth + 1)
             if isinstance(key.value, (dict, list)):
                 raise bad(key.at, "a key must be text", 'quote a value that starts with "{{"')
-            name = str(key.text)
+            name = key.text
             if name in found:
                 raise bad(
                     key.at, f"duplicate key {name!r}", f"it is also set at {found[name].key_at}; keep one"
                 )
             value = self.node(self.next(), depth + 1)
             value.key_at = key.at
-            if name == "<<" and not isinstance(key.text, Quoted):
+            if name == "<<" and not key.quoted:
                 for source in value.value if value.is_list else [value]:
                     if not source.is_map:
                         raise bad(source.at, "'<<' merges mappings only")

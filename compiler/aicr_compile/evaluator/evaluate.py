@@ -16,8 +16,8 @@ from aicr_compile.evaluator.judge.model import FAIL, INCONCLUSIVE, PASS, Demand
 from aicr_compile.evaluator.judge.verdict import judge_log
 from aicr_compile.evaluator.results import SKIPPED, result, skipped
 from aicr_compile.evaluator.runs import judge_run
-from aicr_compile.evaluator.snapshot import GPU_NODE_LABEL, Snapshot
-from aicr_compile.formats.constraints import check_constraint, cluster_reader
+from aicr_compile.evaluator.snapshot import Snapshot
+from aicr_compile.formats.constraints import GPU_NODE_LABEL, check_constraint, cluster_reader
 
 
 class Evaluation(NamedTuple):

@@ -13,7 +13,6 @@ from aicr_compile.core.schema import check_document
 from aicr_compile.core.yamlread import parse_document
 from aicr_compile.formats.constraints import outcome, violation
 
-GPU_NODE_LABEL = "NodeTopology.gpu-nodes.label"
 _MARKS_GPU_NODES = "cloud.google.com/gke-accelerator"  # part of what aicr means by that path
 
 

@@ -9,6 +9,7 @@ from aicr_compile.core.node import Json
 
 # Each place that has a reading, with its value: a node's name, or "" for the whole cluster.
 Reader = Callable[[str], Mapping[str, str]]
+GPU_NODE_LABEL = "NodeTopology.gpu-nodes.label"  # its values are not expressions
 OS_LABEL = "feature.node.kubernetes.io/system-os_release."
 _OS_IDS = {
     "Ubuntu": "ubuntu",
@@ -20,9 +21,9 @@ _OS_IDS = {
 
 
 def check_constraint(constraint: Json, read: Reader) -> Json:
-    expected, readings = constraint["value"], read(constraint["name"])
     status, detail = "not-checked", "no reading"
     try:
+        expected, readings = constraint["value"], read(constraint["name"])
         if wrong := {place: value for place, value in readings.items() if not holds(expected, value)}:
             status, detail = violation(constraint), f"found {_list(wrong)}"
         elif readings:

@@ -48,7 +48,7 @@ def parse_image(text: str, at: Position | str) -> Image:
     try:
         if len(text) > 512 or text != "".join(text.split()):
             raise ValueError("it holds white space" if len(text) <= 512 else "it is too long")
-        image = _parse(str(text))
+        image = _parse(text)
         if image.digest and not image.digest.startswith("sha256:"):
             raise ValueError("only sha256 digests are supported")
     except (reference.InvalidReference, digest.InvalidDigest, ValueError) as error:

@@ -9,6 +9,7 @@ from aicr_compile.core.errors import Position, Problems, bad, nearest, suggest
 from aicr_compile.core.expression import ExpressionError, parse_expression
 from aicr_compile.core.node import Json, Node
 from aicr_compile.core.threshold import parse_threshold, with_tolerance
+from aicr_compile.formats.constraints import GPU_NODE_LABEL
 
 PROFILE = "nccl-benchmark-profile"
 RUNTIME = "nccl-benchmark-runtime"
@@ -119,7 +120,8 @@ def cluster_constraints(recipe: Node) -> list[Node]:
 def _check_expressions(recipe: Node, problems: Problems) -> None:
     for constraint in cluster_constraints(recipe):
         try:
-            parse_expression(constraint.string("value"))
+            if constraint.string("name") != GPU_NODE_LABEL:
+                parse_expression(constraint.string("value"))
         except ExpressionError as error:
             problems.error(
                 constraint["value"].at,

@@ -1,0 +1,247 @@
+apiVersion: trainer.kubeflow.org/v1alpha1
+kind: TrainingRuntime
+metadata:
+  name: nccl-all-reduce-runtime
+  namespace: aicr-nccl-net-4c23c97c
+  labels:
+    aicr-compile/check: nccl-all-reduce-bw-net
+    app.kubernetes.io/managed-by: aicr-compile
+    trainer.kubeflow.org/framework: mpi
+spec:
+  mlPolicy:
+    mpi:
+      mpiImplementation: OpenMPI
+      numProcPerNode: 4
+      runLauncherAsNode: false
+      sshAuthMountPath: /tmp/mpi-keys
+  template:
+    spec:
+      failurePolicy:
+        maxRestarts: 0
+      network:
+        enableDNSHostnames: true
+        publishNotReadyAddresses: true
+      replicatedJobs:
+      - name: node
+        template:
+          spec:
+            backoffLimit: 0
+            template:
+              spec:
+                affinity:
+                  podAntiAffinity:
+                    requiredDuringSchedulingIgnoredDuringExecution:
+                    - labelSelector:
+                        matchLabels:
+                          jobset.sigs.k8s.io/replicatedjob-name: node
+                      topologyKey: kubernetes.io/hostname
+                automountServiceAccountToken: false
+                containers:
+                - name: node
+                  args:
+                  - /usr/sbin/sshd
+                  - "-De"
+                  command:
+                  - /bin/bash
+                  - "-ec"
+                  - |
+                    nvidia-smi --query-gpu=index,uuid,pci.bus_id --format=csv,noheader | sed 's/^/aicr-gpu: /'
+                    exec "$@"
+                  - worker
+                  image: public.ecr.aws/hpc-cloud/nccl-tests:cuda12.8.1-efa1.43.2-ofiv1.16.3-ncclv2.27.7-1-testsv2.16.9@sha256:6cabd2c0c37bfa09921912919b747d3b804298966e28e301dbfefc5c7dd3bfe2
+                  readinessProbe:
+                    failureThreshold: 120
+                    periodSeconds: 5
+                    tcpSocket:
+                      port: 22
+                  resources:
+                    limits:
+                      nvidia.com/gpu: 4
+                      vpc.amazonaws.com/efa: 1
+                    requests:
+                      nvidia.com/gpu: 4
+                      vpc.amazonaws.com/efa: 1
+                  securityContext:
+                    capabilities:
+                      add:
+                      - IPC_LOCK
+                    runAsUser: 0
+                  terminationMessagePolicy: FallbackToLogsOnError
+                  volumeMounts:
+                  - name: dshm
+                    mountPath: /dev/shm
+                  - name: ssh-config
+                    mountPath: /root/.ssh
+                initContainers:
+                - name: fix-ssh-perms
+                  args:
+                  - authorized_keys
+                  command:
+                  - /bin/sh
+                  - "-ec"
+                  - |
+                    chmod 700 /root/.ssh
+                    for key in "$@"; do install -m 600 "/tmp/mpi-keys/$key" /root/.ssh/; done
+                  - fix-ssh-perms
+                  image: public.ecr.aws/hpc-cloud/nccl-tests:cuda12.8.1-efa1.43.2-ofiv1.16.3-ncclv2.27.7-1-testsv2.16.9@sha256:6cabd2c0c37bfa09921912919b747d3b804298966e28e301dbfefc5c7dd3bfe2
+                  securityContext:
+                    runAsUser: 0
+                  volumeMounts:
+                  - name: mpi-ssh-auth
+                    mountPath: /tmp/mpi-keys
+                    readOnly: true
+                  - name: ssh-config
+                    mountPath: /root/.ssh
+                - name: check-driver
+                  command:
+                  - /bin/sh
+                  - "-c"
+                  - |
+                    fail() { echo "precondition failed: $1, so NCCL would fall back to TCP sockets."; exit 1; }
+                    driver=/host-drivers/nvidia
+                    [ -r "$driver/params" ] && [ -r "$driver/version" ] ||
+                      fail "/proc/driver/nvidia cannot be read on this node"
+                    major=$(grep NVRM "$driver/version" | grep -oE '[0-9]{3,}\.[0-9]+' | head -n 1 | cut -d. -f1)
+                    [ -n "$major" ] || fail "the NVIDIA driver's version cannot be read"
+                    [ "$major" -lt 595 ] || fail "driver R$major no longer has GrdmaPciTopoCheckOverride"
+                    grep -qx 'GrdmaPciTopoCheckOverride: 1' "$driver/params" ||
+                      fail "the NVIDIA driver was loaded without NVreg_GrdmaPciTopoCheckOverride=1"
+                  image: busybox:1.38@sha256:fd8d9aa63ba2f0982b5304e1ee8d3b90a210bc1ffb5314d980eb6962f1a9715d
+                  terminationMessagePolicy: FallbackToLogsOnError
+                  volumeMounts:
+                  - name: host-drivers
+                    mountPath: /host-drivers
+                    readOnly: true
+                nodeSelector:
+                  kubernetes.io/arch: arm64
+                  node.kubernetes.io/instance-type: p6e-gb200.36xlarge
+                restartPolicy: Never
+                tolerations:
+                - operator: Exists
+                volumes:
+                - name: dshm
+                  emptyDir:
+                    medium: Memory
+                - name: ssh-config
+                  emptyDir: {}
+                - name: host-drivers
+                  hostPath:
+                    path: /proc/driver
+      - name: launcher
+        dependsOn:
+        - name: node
+          status: Ready
+        replicas: 1
+        template:
+          spec:
+            backoffLimit: 0
+            template:
+              spec:
+                automountServiceAccountToken: false
+                containers:
+                - name: node
+                  args:
+                  - /opt/amazon/openmpi/bin/mpirun
+                  - "--allow-run-as-root"
+                  - "-bind-to"
+                  - none
+                  - "-np"
+                  - "8"
+                  - "--mca"
+                  - plm_rsh_args
+                  - "-o ConnectionAttempts=10 -o StrictHostKeyChecking=no"
+                  - "--mca"
+                  - plm_rsh_agent
+                  - ssh
+                  - "-x"
+                  - FI_EFA_FORK_SAFE=1
+                  - "-x"
+                  - FI_EFA_USE_DEVICE_RDMA=1
+                  - "-x"
+                  - FI_PROVIDER=efa
+                  - "-x"
+                  - LD_LIBRARY_PATH
+                  - "-x"
+                  - NCCL_DEBUG=INFO
+                  - "-x"
+                  - NCCL_DEBUG_SUBSYS=INIT,ENV
+                  - "-x"
+                  - NCCL_IGNORE_DISABLED_P2P=1
+                  - "-x"
+                  - NCCL_MNNVL_ENABLE=0
+                  - "-x"
+                  - NCCL_NVLS_ENABLE=0
+                  - "-x"
+                  - NCCL_SOCKET_IFNAME=eth0
+                  - "-x"
+                  - PATH
+                  - /opt/nccl-tests/build/all_reduce_perf
+                  - "-b"
+                  - "1K"
+                  - "-e"
+                  - "16G"
+                  - "-f"
+                  - "2"
+                  - "-g"
+                  - "1"
+                  - "-c"
+                  - "1"
+                  command:
+                  - /bin/sh
+                  - "-c"
+                  - |
+                    timeout --kill-after=30 "$@"
+                    status=$?
+                    printf '\naicr-compile: mpirun exit status %s\n' "$status"
+                    exit "$status"
+                  - launcher
+                  - "1800"
+                  env:
+                  - name: LD_LIBRARY_PATH
+                    value: /opt/amazon/ofi-nccl/lib/aarch64-linux-gnu:/opt/amazon/efa/lib:/opt/amazon/openmpi/lib:/opt/nccl/build/lib:/usr/local/nvidia/lib
+                  - name: PATH
+                    value: /opt/amazon/efa/bin:/usr/bin
+                  image: public.ecr.aws/hpc-cloud/nccl-tests:cuda12.8.1-efa1.43.2-ofiv1.16.3-ncclv2.27.7-1-testsv2.16.9@sha256:6cabd2c0c37bfa09921912919b747d3b804298966e28e301dbfefc5c7dd3bfe2
+                  resources:
+                    limits:
+                      cpu: "2"
+                      memory: "128Mi"
+                  securityContext:
+                    runAsUser: 0
+                  terminationMessagePolicy: FallbackToLogsOnError
+                  volumeMounts:
+                  - name: ssh-config
+                    mountPath: /root/.ssh
+                initContainers:
+                - name: fix-ssh-perms
+                  args:
+                  - authorized_keys
+                  - id_rsa
+                  command:
+                  - /bin/sh
+                  - "-ec"
+                  - |
+                    chmod 700 /root/.ssh
+                    for key in "$@"; do install -m 600 "/tmp/mpi-keys/$key" /root/.ssh/; done
+                  - fix-ssh-perms
+                  image: public.ecr.aws/hpc-cloud/nccl-tests:cuda12.8.1-efa1.43.2-ofiv1.16.3-ncclv2.27.7-1-testsv2.16.9@sha256:6cabd2c0c37bfa09921912919b747d3b804298966e28e301dbfefc5c7dd3bfe2
+                  securityContext:
+                    runAsUser: 0
+                  volumeMounts:
+                  - name: mpi-ssh-auth
+                    mountPath: /tmp/mpi-keys
+                    readOnly: true
+                  - name: ssh-config
+                    mountPath: /root/.ssh
+                nodeSelector:
+                  kubernetes.io/arch: arm64
+                restartPolicy: Never
+                tolerations:
+                - operator: Exists
+                volumes:
+                - name: ssh-config
+                  emptyDir: {}
+      successPolicy:
+        operator: All
+        targetReplicatedJobs:
+        - launcher

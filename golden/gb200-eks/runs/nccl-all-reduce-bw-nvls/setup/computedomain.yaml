@@ -1,0 +1,14 @@
+apiVersion: resource.nvidia.com/v1beta1
+kind: ComputeDomain
+metadata:
+  name: nccl-all-reduce-cd
+  namespace: aicr-nccl-nvls-bb7d40b0
+  labels:
+    aicr-compile/check: nccl-all-reduce-bw-nvls
+    app.kubernetes.io/managed-by: aicr-compile
+spec:
+  channel:
+    allocationMode: Single
+    resourceClaimTemplate:
+      name: nccl-all-reduce-imex
+  numNodes: 0

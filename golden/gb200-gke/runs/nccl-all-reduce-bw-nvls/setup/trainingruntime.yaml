@@ -1,0 +1,231 @@
+apiVersion: trainer.kubeflow.org/v1alpha1
+kind: TrainingRuntime
+metadata:
+  name: nccl-all-reduce-runtime
+  namespace: aicr-nccl-nvls-b25a85f2
+  labels:
+    aicr-compile/check: nccl-all-reduce-bw-nvls
+    app.kubernetes.io/managed-by: aicr-compile
+    trainer.kubeflow.org/framework: mpi
+spec:
+  mlPolicy:
+    mpi:
+      mpiImplementation: OpenMPI
+      numProcPerNode: 4
+      runLauncherAsNode: false
+      sshAuthMountPath: /tmp/mpi-keys
+  template:
+    spec:
+      failurePolicy:
+        maxRestarts: 0
+      network:
+        enableDNSHostnames: true
+        publishNotReadyAddresses: true
+      replicatedJobs:
+      - name: node
+        template:
+          spec:
+            backoffLimit: 0
+            template:
+              metadata:
+                annotations:
+                  networking.gke.io/default-interface: eth0
+                  networking.gke.io/interfaces: "[{\"interfaceName\":\"eth0\",\"network\":\"default\"},{\"interfaceName\":\"eth1\",\"network\":\"gvnic-1\"},{\"interfaceName\":\"eth2\",\"network\":\"rdma-0\"},{\"interfaceName\":\"eth3\",\"network\":\"rdma-1\"},{\"interfaceName\":\"eth4\",\"network\":\"rdma-2\"},{\"interfaceName\":\"eth5\",\"network\":\"rdma-3\"}]"
+              spec:
+                affinity:
+                  podAffinity:
+                    preferredDuringSchedulingIgnoredDuringExecution:
+                    - podAffinityTerm:
+                        labelSelector:
+                          matchLabels:
+                            jobset.sigs.k8s.io/replicatedjob-name: node
+                        topologyKey: nvidia.com/gpu.clique
+                      weight: 100
+                  podAntiAffinity:
+                    requiredDuringSchedulingIgnoredDuringExecution:
+                    - labelSelector:
+                        matchLabels:
+                          jobset.sigs.k8s.io/replicatedjob-name: node
+                      topologyKey: kubernetes.io/hostname
+                automountServiceAccountToken: false
+                containers:
+                - name: node
+                  args:
+                  - /usr/sbin/sshd
+                  - "-De"
+                  command:
+                  - /bin/bash
+                  - "-ec"
+                  - |
+                    nvidia-smi --query-gpu=index,uuid,pci.bus_id --format=csv,noheader | sed 's/^/aicr-gpu: /'
+                    sources=/etc/apt/sources.list.d/ubuntu.sources
+                    if [ -f "$sources" ]; then
+                      sed -i -e 's|http://|https://|' -e 's|^Components:.*|Components: main|' "$sources"
+                    fi
+                    apt-get update
+                    DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends openssh-server
+                    install -d -m 755 /var/run/sshd
+                    install -d -m 700 /root/.ssh
+                    install -m 600 /tmp/mpi-keys/authorized_keys /root/.ssh/
+                    profile=/home/kubernetes/bin/gib/scripts/set_nccl_env.sh
+                    if [ -f "$profile" ]; then source "$profile"; fi
+                    env | grep -E '^(NCCL_|CUDA_|LD_LIBRARY_PATH=)' > /root/.ssh/environment || true
+                    echo 'PermitUserEnvironment yes' >> /etc/ssh/sshd_config
+                    exec "$@"
+                  - worker
+                  image: nvcr.io/nvidia/pytorch:25.06-py3@sha256:025d9b102b5436d4af8af58f12c6a46b7e5d16f19543b1d2cc4446bf2650b4f1
+                  readinessProbe:
+                    failureThreshold: 120
+                    periodSeconds: 5
+                    tcpSocket:
+                      port: 22
+                  resources:
+                    claims:
+                    - name: imex-channel
+                    limits:
+                      nvidia.com/gpu: 4
+                    requests:
+                      nvidia.com/gpu: 4
+                  securityContext:
+                    capabilities:
+                      add:
+                      - IPC_LOCK
+                    runAsUser: 0
+                  terminationMessagePolicy: FallbackToLogsOnError
+                  volumeMounts:
+                  - name: dshm
+                    mountPath: /dev/shm
+                  - name: host-nvidia
+                    mountPath: /home/kubernetes/bin/nvidia
+                    readOnly: true
+                  - name: host-gib
+                    mountPath: /home/kubernetes/bin/gib
+                    readOnly: true
+                nodeSelector:
+                  kubernetes.io/arch: arm64
+                  node.kubernetes.io/instance-type: a4x-highgpu-4g
+                resourceClaims:
+                - name: imex-channel
+                  resourceClaimTemplateName: nccl-all-reduce-imex
+                restartPolicy: Never
+                tolerations:
+                - operator: Exists
+                volumes:
+                - name: dshm
+                  emptyDir:
+                    medium: Memory
+                - name: host-nvidia
+                  hostPath:
+                    path: /home/kubernetes/bin/nvidia
+                - name: host-gib
+                  hostPath:
+                    path: /home/kubernetes/bin/gib
+      - name: launcher
+        dependsOn:
+        - name: node
+          status: Ready
+        replicas: 1
+        template:
+          spec:
+            backoffLimit: 0
+            template:
+              spec:
+                automountServiceAccountToken: false
+                containers:
+                - name: node
+                  args:
+                  - /usr/local/mpi/bin/mpirun
+                  - "--allow-run-as-root"
+                  - "-np"
+                  - "8"
+                  - "--mca"
+                  - plm_rsh_args
+                  - "-o ConnectTimeout=10 -o ConnectionAttempts=300 -o StrictHostKeyChecking=no"
+                  - "--mca"
+                  - btl_tcp_if_include
+                  - eth0
+                  - "--mca"
+                  - oob_tcp_if_include
+                  - eth0
+                  - "-x"
+                  - LD_LIBRARY_PATH
+                  - "-x"
+                  - NCCL_DEBUG=INFO
+                  - "-x"
+                  - NCCL_DEBUG_SUBSYS=INIT,ENV
+                  - "-x"
+                  - NCCL_NET=gIB
+                  - "-x"
+                  - NCCL_NVLS_ENABLE=1
+                  - "-x"
+                  - NCCL_SOCKET_IFNAME=eth0
+                  - "-x"
+                  - UCX_NET_DEVICES=eth0
+                  - /usr/local/bin/all_reduce_perf_mpi
+                  - "-b"
+                  - "1K"
+                  - "-e"
+                  - "16G"
+                  - "-f"
+                  - "2"
+                  - "-g"
+                  - "1"
+                  - "-c"
+                  - "1"
+                  command:
+                  - /bin/sh
+                  - "-c"
+                  - |
+                    timeout --kill-after=30 "$@"
+                    status=$?
+                    printf '\naicr-compile: mpirun exit status %s\n' "$status"
+                    exit "$status"
+                  - launcher
+                  - "1800"
+                  env:
+                  - name: LD_LIBRARY_PATH
+                    value: /home/kubernetes/bin/nvidia/lib64:/home/kubernetes/bin/gib
+                  image: nvcr.io/nvidia/pytorch:25.06-py3@sha256:025d9b102b5436d4af8af58f12c6a46b7e5d16f19543b1d2cc4446bf2650b4f1
+                  resources:
+                    limits:
+                      cpu: "2"
+                      memory: "128Mi"
+                  securityContext:
+                    runAsUser: 0
+                  terminationMessagePolicy: FallbackToLogsOnError
+                  volumeMounts:
+                  - name: ssh-config
+                    mountPath: /root/.ssh
+                initContainers:
+                - name: fix-ssh-perms
+                  args:
+                  - authorized_keys
+                  - id_rsa
+                  command:
+                  - /bin/sh
+                  - "-ec"
+                  - |
+                    chmod 700 /root/.ssh
+                    for key in "$@"; do install -m 600 "/tmp/mpi-keys/$key" /root/.ssh/; done
+                  - fix-ssh-perms
+                  image: nvcr.io/nvidia/pytorch:25.06-py3@sha256:025d9b102b5436d4af8af58f12c6a46b7e5d16f19543b1d2cc4446bf2650b4f1
+                  securityContext:
+                    runAsUser: 0
+                  volumeMounts:
+                  - name: mpi-ssh-auth
+                    mountPath: /tmp/mpi-keys
+                    readOnly: true
+                  - name: ssh-config
+                    mountPath: /root/.ssh
+                nodeSelector:
+                  kubernetes.io/arch: arm64
+                restartPolicy: Never
+                tolerations:
+                - operator: Exists
+                volumes:
+                - name: ssh-config
+                  emptyDir: {}
+      successPolicy:
+        operator: All
+        targetReplicatedJobs:
+        - launcher

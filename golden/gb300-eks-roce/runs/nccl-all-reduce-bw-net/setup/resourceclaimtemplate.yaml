@@ -1,0 +1,16 @@
+apiVersion: resource.k8s.io/v1
+kind: ResourceClaimTemplate
+metadata:
+  name: nccl-roce-rct
+  namespace: aicr-nccl-net-e5d5ec56
+  labels:
+    aicr-compile/check: nccl-all-reduce-bw-net
+    app.kubernetes.io/managed-by: aicr-compile
+spec:
+  spec:
+    devices:
+      requests:
+      - name: roce
+        exactly:
+          count: 4
+          deviceClassName: roce.networking.k8s.aws

@@ -1,0 +1,118 @@
+"""What CRE can leave behind that must not pass."""
+
+import pytest
+
+from tests.standins import nccl
+from tests.standins.trainer import condition
+from tests.support.evidence import evaluate, reasons, save
+from tests.support.inputs import CRE_BW, GOODPUT, PAIR, build, recipe
+
+FINAL = [condition("Complete", "JobSucceeded")]
+
+
+def item(name, owner=None, created="2026-01-01T00:00:01Z", **body):
+    return {
+        "metadata": {
+            "name": name,
+            "uid": name,
+            "creationTimestamp": created,
+            "ownerReferences": [{"uid": owner}],
+        },
+        **body,
+    }
+
+
+def row(busbw, size=nccl.LARGEST):
+    return {"results": [{"sizeBytes": size, "busBW": busbw}]}
+
+
+def chain(kind, status, owner="workflow", created="2026-01-01T00:00:01Z", groups=(("gpu-00", "gpu-01"),)):
+    measurement = item(
+        "m",
+        owner,
+        created,
+        kind=kind,
+        spec={"jobRef": {"name": "job"}},
+        status={"conditions": FINAL} | status,
+    )
+    return {
+        "certification": item(
+            "certification", status={"conditions": [condition("Succeeded", "AllWorkflowsSucceeded")]}
+        ),
+        "workflows": [
+            item(
+                "workflow",
+                "certification",
+                status={"orchestration": {"groups": [{"nodes": nodes} for nodes in groups]}},
+            )
+        ],
+        "jobs": [item("job", "workflow")],
+        "measurements": [measurement],
+    }
+
+
+@pytest.mark.parametrize(
+    ("status", "more", "code", "reason"),
+    [
+        (row("489.80"), {}, 0, "489.8 GB/s, which meets"),
+        (row("269.00"), {}, 1, "misses >= 270"),
+        *((row(text), {}, 3, "not a finite number") for text in ("NaN", "+Inf", "", "fast")),
+        ({"results": []}, {}, 3, "empty"),
+        (row("489.80", 1 << 30), {}, 3, "stops at 1 GiB"),
+        (
+            row("489.80") | {"conditions": [condition("Complete", "LogsUnavailable")]},
+            {},
+            3,
+            "ended as LogsUnavailable",
+        ),
+        (row("489.80") | {"conditions": []}, {}, 3, "not Complete"),
+        (row("489.80"), {"owner": "another"}, 3, "foreign"),
+        (row("489.80"), {"created": "2025-12-31T00:00:00Z"}, 3, "older than the Certification"),
+        (row("489.80"), {"groups": [["gpu-00"], ["gpu-01"]]}, 3, "together in one group"),
+        (row("489.80"), {"log": False}, 3, "left no log"),
+    ],
+)
+def test_bandwidth(status, more, code, reason):
+    more = dict(more)
+    save(
+        build(*recipe({CRE_BW: ">= 300"}), *PAIR)["runs"][0],
+        more.pop("log", None),
+        cre=chain("BandwidthMeasurement", status, **more),
+    )
+    done = evaluate()
+    assert done.code == code and reason in reasons(done)
+
+
+@pytest.mark.parametrize(
+    ("metric", "threshold", "status", "code"),
+    [
+        ("", ">= 0.5", {"result": "0.250000"}, 1),  # as versions, 0.25 would be the larger
+        ("", ">= 0.5", {"result": "7.5"}, 3),
+        (".interruptionCount", "== 0", {}, 0),
+        (".interruptionCount", "== 0", {"interruptionCount": 1}, 1),
+        (".avgTFLOPSPerGPU", "> 400", {"avgTFLOPSPerGPU": "400.00"}, 1),
+        (".avgStepTimeSec", "<= 2 s", {"avgStepTimeSec": "1.5"}, 0),
+        (".avgStepTimeSec", "<= 2", {}, 3),
+        (".lostWorkTimeSec", "< 10", {"lostWorkTimeSec": "10"}, 1),
+    ],
+)
+def test_goodput(metric, threshold, status, code):
+    run = build(*recipe({GOODPUT: ">= 0.5"} | {GOODPUT + metric: threshold}), *PAIR)["runs"][0]
+    save(run, False, cre=chain("GoodputMeasurement", {"result": "0.767100"} | status))
+    assert evaluate().code == code
+
+
+@pytest.mark.parametrize(
+    ("then", "reason", "code"),
+    [(540, "ThresholdViolation", 0), (270, "ThresholdViolation", 1), (540, "HardwareFailureDetected", 1)],
+)
+def test_only_a_miss_of_an_earlier_threshold_is_forgiven(then, reason, code):
+    cre = chain("BandwidthMeasurement", row("489.80")) | {
+        "failedNodes": [{"name": "gpu-00", "reason": reason}]
+    }
+    cre["certification"] |= {
+        "spec": {"thresholds": {"busBandwidthGBps": f"value >= {then}"}},
+        "status": {"conditions": [condition("Failed", "WorkflowFailed")]},
+    }
+    save(build(*recipe({CRE_BW: ">= 300"}), *PAIR)["runs"][0], cre=cre, outcome="failed")
+    assert evaluate().code == code

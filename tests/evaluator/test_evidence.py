@@ -1,0 +1,138 @@
+"""Matching evidence to runs, and what run.json adds to a log."""
+
+from pathlib import Path
+
+import pytest
+
+from aicr_compile.applier.logs import join
+from aicr_compile.formats.evidence import GAP_MARK
+from tests.standins import nccl
+from tests.support.evidence import evaluate, reasons, save, worker
+from tests.support.inputs import BW, FAKE_DIGEST, H100, PAIR, build, recipe, write
+
+FAILED = {"outcome": "failed", "conditions": [{"type": "Failed", "status": "True", "reason": "FailedJobs"}]}
+
+
+def launcher(**container):
+    return [
+        {
+            "name": "launcher-x",
+            "role": "launcher",
+            "node": "gpu-00",
+            "containers": [{"name": "node", **container}],
+        }
+    ]
+
+
+@pytest.mark.parametrize(
+    ("busbw", "flags", "code"),
+    [(270, [], 0), (269.99, [], 1), (299, ["--tolerance", "0"], 1), (250, ["--tolerance", "20%"], 0)],
+)
+def test_the_effective_floor_decides(busbw, flags, code):
+    save(build(*H100)["runs"][0], nccl.log(busbw=busbw))
+    assert evaluate(*flags).code == code
+
+
+@pytest.mark.parametrize("gate", ["--no-gate", "--gate"])
+def test_a_changed_threshold_judges_the_old_evidence_again(gate):
+    old = build(*recipe({BW: ">= 600"}), gate)["runs"][0]
+    gated = FAILED | {"gate": True, "pods": launcher(exitCode=1)} if gate == "--gate" else {}
+    save(old, nccl.log() + nccl.EXIT.format(0) + "aicr-gate: fail\n", **gated)
+    assert evaluate().code == 1
+    new = build(*recipe({BW: ">= 400"}), gate)["runs"][0]
+    assert (new["namespace"] != old["namespace"]) == (gate == "--gate")
+    assert evaluate().code == 0
+
+
+@pytest.mark.parametrize("change", [["--run-id", "next"], ["--set", "maxBytes=8G"], PAIR])
+def test_evidence_of_another_workload_is_refused_by_name(change):
+    old = build(*H100)["runs"][0]
+    save(old)
+    new = build(*H100, *change)["runs"][0]
+    for folder in (old["namespace"], new["namespace"]):
+        Path("evidence", old["namespace"]).rename(Path("evidence", folder))
+        done = evaluate()
+        assert (
+            done.code == 3
+            and f"the evidence in {folder} is refused: it is of another workload" in reasons(done)
+        )
+
+
+@pytest.mark.parametrize(
+    ("log", "code", "reason"),
+    [
+        (nccl.log(), 0, "only launcher.log"),
+        (nccl.log(gpus=4), 1, "8 rank(s), not 16"),
+        (nccl.log(hosts="abc"), 3, "another workload"),
+        (
+            nccl.log().replace(f"maxBytes {nccl.LARGEST}", "maxBytes 8589934592"),
+            3,
+            "largest size is 8 GiB, not 16 GiB",
+        ),
+    ],
+    ids=["fits", "ranks", "hosts", "size"],
+)
+def test_a_log_alone_must_show_this_runs_shape(log, code, reason):
+    write(f"evidence/{build(*H100)['runs'][0]['namespace']}/launcher.log", log)
+    done = evaluate()
+    assert done.code == code and reason in reasons(done)
+
+
+@pytest.mark.parametrize(
+    ("record", "code", "reason"),
+    [
+        ({"pods": [worker("w-0", "gpu-00"), worker("w-1", "gpu-00")]}, 1, "shared the node"),
+        ({"pods": [worker("w-0", "gpu-00"), worker("w-1", "elsewhere")]}, 3, "does not name"),
+        ({"pods": launcher(image=f"x@{FAKE_DIGEST}")}, 3, "not the pinned image"),
+        ({"pods": launcher(exitCode=137, reason="OOMKilled")}, 1, "OOMKilled"),
+        (FAILED, 1, "the TrainJob failed"),
+        ({"outcome": "timeout"}, 3, "time limit"),
+        ({"log": False}, 3, "left no log"),
+        ({"pods": "none"}, 3, "run.json: pods must be of type array"),
+    ],
+)
+def test_a_good_log_does_not_outweigh_the_record(record, code, reason):
+    save(build(*H100, *PAIR)["runs"][0], **record)
+    done = evaluate()
+    assert done.code == code and reason in reasons(done)
+
+
+def test_no_evidence_and_a_skipped_check_are_not_a_pass():
+    run = build(*recipe({BW: ">= 300"}, checks=[BW, "inference-perf"]))["runs"][0]
+    assert evaluate().code == 2
+    Path("evidence").mkdir()
+    assert [item["verdict"] for item in evaluate().json["runs"]] == ["inconclusive", "skipped"]
+    save(run)
+    assert (evaluate().code, [item["verdict"] for item in evaluate().json["runs"]]) == (
+        3,
+        ["pass", "skipped"],
+    )
+
+
+def test_a_link_in_the_evidence_is_not_followed():
+    run = build(*H100)["runs"][0]
+    save(run, log=False)
+    Path("evidence", run["namespace"], "launcher.log").symlink_to(write("outside.log", nccl.log()).resolve())
+    assert "symbolic links" in reasons(evaluate())
+
+
+@pytest.mark.parametrize(
+    ("have", "read", "joined"),
+    [
+        pytest.param(b"a\nb", b"a\nbc\n", b"a\nbc\n", id="longer"),
+        pytest.param(b"a\nb\nc\n", b"a\n", b"a\nb\nc\n", id="shorter"),
+        pytest.param(b"a\nb\nc\n", b"b\nc\nd\n", b"a\nb\nc\nd\n", id="rotated-with-overlap"),
+        pytest.param(b"a\nb\n", b"d\n", b"a\nb\n\n" + GAP_MARK + b"d\n", id="rotated-past"),
+        pytest.param(b"a\n", b"unable to retrieve container logs for x", b"a\n", id="the-kubelets-error"),
+    ],
+)
+def test_two_reads_of_a_log_are_joined(have, read, joined):
+    Path("log").write_bytes(have)
+    Path("piece").write_bytes(read)
+    join(Path("log"), Path("piece"))
+    assert Path("log").read_bytes() == joined
+
+
+def test_a_gap_in_a_log_is_inconclusive():
+    save(build(*H100)["runs"][0], nccl.log().replace("# Out of", GAP_MARK.decode() + "# Out of"))
+    assert evaluate().code == 3
