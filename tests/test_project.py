@@ -15,7 +15,7 @@ from tests.support.cases import CASES
 from tests.support.commands import cli, spawn, tool
 from tests.support.controlplane import free_port
 from tests.support.evidence import save
-from tests.support.inputs import H100, fleet, inventory, manifest, tree, write
+from tests.support.inputs import H100, build, fleet, inventory, manifest, tree, write
 from tests.support.places import PROGRAM, ROOT
 from tools import docs
 from tools.schemas.__main__ import files as schema_files
@@ -34,6 +34,11 @@ def test_generated_files_are_current(generate):
     )
 
 
+def simulate_runs():
+    for run in (run for bundle in Path().glob("*/bundle.json") for run in manifest(bundle.parent)["runs"]):
+        save(run, nccl.log(busbw=20 if "gpu-03" in run["nodes"] else 480))
+
+
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_the_docs_offline_commands_run_and_their_links_lead_somewhere(page, monkeypatch):
     """A YAML block that starts with a path as a comment is that file. A bundle gets simulated evidence."""
@@ -41,6 +46,8 @@ def test_the_docs_offline_commands_run_and_their_links_lead_somewhere(page, monk
     shutil.copytree(ROOT / "examples", "examples")
     inventory(fleet(5))
     write("nccl.log", nccl.log())
+    build(*H100)
+    simulate_runs()
     text = page.read_text()
     for language, block in re.findall(r"```(sh|yaml|python)\n(.*?)```", text, re.DOTALL):
         if language == "python":
@@ -54,9 +61,7 @@ def test_the_docs_offline_commands_run_and_their_links_lead_somewhere(page, monk
                     command,
                     done,
                 )
-        for bundle in Path().glob("*/bundle.json"):
-            for run in manifest(bundle.parent)["runs"]:
-                save(run, nccl.log(busbw=20 if "gpu-03" in run["nodes"] else 480))
+            simulate_runs()
     for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", text):
         linked = page.parent / target if target else page
         assert linked.exists(), target
@@ -83,7 +88,7 @@ def test_it_installs_outside_the_checkout_and_does_the_main_job(source):
     shutil.rmtree(copy)
     tool(sys.executable, "-m", "venv", "--without-pip", "fresh").ok()
     tool(*pip, "--python", "fresh/bin/python", "install", *offline, *Path("wheels").iterdir()).ok()
-    # The dependencies are borrowed. A path from a .pth file does not bring in the editable install beside them.
+    # The dependencies are borrowed. A .pth file does not bring in the editable install beside them.
     write(next(Path("fresh/lib").glob("*/site-packages")) / "borrowed.pth", sysconfig.get_path("purelib"))
     assert (
         "/fresh/"

@@ -61,14 +61,16 @@ def test_a_full_disk_leaves_the_old_bundle_whole(monkeypatch):
     assert done.code == 2 and "No space left" in done.err and tree(".") == before
 
 
-@pytest.mark.parametrize(("event", "whole"), [("open", "old"), ("shutil.rmtree", "new")])
-def test_a_kill_leaves_one_whole_bundle(event, whole):
+@pytest.mark.parametrize(
+    ("event", "where", "whole"), [("open", "out.aicr-.*README", "old"), ("shutil.rmtree", "out.aicr-", "new")]
+)
+def test_a_kill_leaves_one_whole_bundle(event, where, whole):
     digests = {"new": build(*GB200, out="new")["digest"], "old": build(*H100)["digest"]}
     program = f"""
-import os, sys
+import os, re, sys
 from aicr_compile.cli.main import main
 def die(event, arguments):
-    if event == {event!r} and ".out.aicr-" in str(arguments[0]) and (event != "open" or "README" in str(arguments[0])):
+    if event == {event!r} and re.search({where!r}, str(arguments[0])):
         os.kill(os.getpid(), 9)
 sys.addaudithook(die)
 main()"""

@@ -86,7 +86,7 @@ def test_an_overlay_that_a_run_does_not_depend_on_leaves_its_bytes_alone():
     criteria = {"service": "eks", "accelerator": "h100", "intent": "training"}
     before = build(*H100, "--format", "flux", out="before")
     write(
-        "data/overlays/aks.yaml",
+        "data/overlays/other.yaml",
         overlay("other", criteria={"service": "aks"}, validation=performance({BW: ">= 1"})),
     )
     write(

@@ -1,4 +1,5 @@
 import json
+from pathlib import Path
 
 import pytest
 import yaml
@@ -53,7 +54,7 @@ def test_aicr_results_compile_and_keep_their_other_phases(name, floor):
         == floor
     )
     assert (
-        yaml.safe_load(open("out/recipe.yaml"))["validation"]
+        yaml.safe_load(Path("out/recipe.yaml").read_text())["validation"]
         == yaml.safe_load(path.read_text())["validation"]
     )
 

@@ -133,7 +133,7 @@ SPLIT = re.sub(r"Group  0(.* w-1 )", r"Group  1\1", EFA)
         pytest.param(IB, "roce", "fail", id="ib-is-not-roce"),
         pytest.param(nccl.log("roce"), "ib", "fail", id="roce-is-not-ib"),
         pytest.param(
-            IB.replace("/IB ", "/IB/SHARP ")
+            IB.replace("1/IB ", "1/IB/SHARP ")
             .replace("network IB", "network IBext_v8")
             .replace("NET/IB/", "NET/IBext_v8/"),
             "ib",

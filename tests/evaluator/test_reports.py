@@ -19,7 +19,7 @@ HOSTILE = "<script>alert(1)</script> ]]> ``` | [x](http://example.test) \x07\x00
 def report():
     """A sweep with a pass, a failure, a run without evidence and a skipped check."""
     flags = recipe(
-        {BW: ">= 300"}, checks=[BW, "inference-perf"], constraints={"OS.release.ID": "<b>ubuntu</b>"}
+        {BW: ">= 300"}, checks=[BW, "inference-perf"], constraints={"OS.release.ID": "x<b>ubuntu</b>"}
     )
     runs = build(*flags, "--sweep", *inventory(fleet(4)))["runs"]
     times = {"startedAt": "2026-01-01T00:00:00Z", "finishedAt": "2026-01-01T00:01:30Z"}

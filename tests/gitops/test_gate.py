@@ -33,7 +33,7 @@ def launch(flags, mpirun, python=True):
         {"python3": oldest_python()} if python else {}
     )
     for name, target in programs.items():
-        write(f"bin/{name}", f'#!/bin/sh\nPATH=/usr/bin:/bin exec "{target}" "$@"\n').chmod(0o755)
+        write(f"bin/{name}", f'#!/bin/sh\nexec "{target}" "$@"\n').chmod(0o755)
     objects = cli("build", *flags, "--set", "mpirunPath=mpirun").documents
     for config_map in of_kind(objects, "ConfigMap"):
         for name, text in config_map["data"].items():

@@ -1,4 +1,4 @@
-"""Plays Trainer and JobSet, NVIDIA's DRA driver and HAMi. The real Job controller and scheduler do the rest."""
+"""Plays Trainer and JobSet, NVIDIA's DRA driver and HAMi. The Job controller and scheduler are real."""
 
 import base64
 import copy

@@ -130,7 +130,7 @@ class ControlPlane:
             "--allow-privileged",
             "--audit-policy-file=audit.json",
             "--audit-log-path=audit.log",
-            "--enable-aggregator-routing",  # a webhook's Service is then found by its endpoints, never by a DNS query
+            "--enable-aggregator-routing",  # so that a webhook's Service is never looked up in DNS
             "--watch-cache=false",  # this etcd is too old for the cache
         )
         eventually(lambda: self.request("GET", "/readyz").ok)

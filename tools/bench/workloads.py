@@ -36,7 +36,7 @@ def overlays(count: int) -> list[object]:
 
 
 def long_log(megabytes: int) -> Path:
-    """A passing run, with a flood of debug lines in its table. A third are channel lines, which are parsed."""
+    """A passing run, with a flood of debug lines in its table. A third are channel lines."""
     head, marker, tail = nccl.log().partition("        1024  ")
     with (path := Path(f"{megabytes}.log")).open("w") as file:
         file.write(head)

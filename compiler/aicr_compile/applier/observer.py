@@ -25,6 +25,7 @@ from aicr_compile.formats.bundle import JOB_KINDS, true_conditions
 from aicr_compile.formats.evidence import RECORD
 
 Ending = tuple[str, str]  # an outcome of the evidence format, and its detail
+LEASE_LOST = "its Lease was taken over or deleted"
 FINAL_MEASUREMENT_SECONDS = 300
 
 
@@ -75,7 +76,7 @@ class Observer:
             self._changed.clear()
             self._tend()
             if lost():
-                return "error", "its Lease was taken over or deleted"
+                return "error", LEASE_LOST
             if ending := self._ending(waiting=seconds is not None):
                 return ending
             if seconds is None:

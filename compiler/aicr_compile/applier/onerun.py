@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from aicr_compile.applier import resources as r
 from aicr_compile.applier.kube import ApiError
-from aicr_compile.applier.observer import Ending, Observer, fresh_folder
+from aicr_compile.applier.observer import LEASE_LOST, Ending, Observer, fresh_folder
 from aicr_compile.applier.ownership import Claim
 from aicr_compile.applier.session import Interrupted, Session
 from aicr_compile.applier.teardown import Remains, tear_down
@@ -44,6 +44,8 @@ def carry_out(session: Session, task: Task, claim: Claim) -> Result:
             observer.start()
             _create(session, task, claim)
             ending = observer.wait(session.timeout or run["deadlineSeconds"], lambda: claim.lease.lost)
+            if not claim.lease.confirm():  # Pods that someone else deleted say nothing of their nodes.
+                ending = "error", LEASE_LOST
         except RemoteError as error:
             ending = (
                 "interrupted" if session.stop.is_set() else "error",
@@ -81,7 +83,7 @@ def _create(session: Session, task: Task, claim: Claim) -> None:
         if session.stop.is_set():
             raise Interrupted
         if not claim.lease.confirm():  # The namespace may be someone else's by now.
-            raise RemoteError("its Lease was taken over or deleted")
+            raise RemoteError(LEASE_LOST)
         try:
             if manifest["kind"] == "ServiceAccount":  # Its controller makes `default` too.
                 kube.apply(r.SERVICE_ACCOUNTS, manifest)

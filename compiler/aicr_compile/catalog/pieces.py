@@ -15,7 +15,7 @@ def merge(earlier: Node | None, later: Node) -> Node:
                 fields.pop(key, None)
             else:
                 fields[key] = merge(fields.get(key), item)
-        return later.holding(fields)
+        return earlier.holding(fields)
     if (
         earlier
         and earlier.is_list
@@ -30,7 +30,7 @@ def merge(earlier: Node | None, later: Node) -> Node:
                 items.append(item)
             else:
                 items[place] = merge(items[place], item.holding(item.value | {"name": items[place]["name"]}))
-        return later.holding(items)
+        return earlier.holding(items)
     return later.over(earlier)
 
 

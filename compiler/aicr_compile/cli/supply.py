@@ -155,6 +155,5 @@ def push_command(
     image = parse_image(target.removeprefix("oci://"), "push")
     if not target.startswith("oci://") or image.digest or image.name != image.repository:
         raise bad("push", f"{target!r} is not oci://REGISTRY/REPOSITORY:TAG")
-    emit(
-        f"{image.repository}@{push_bundle(StoredBundle(folder), image.repository, image.tag or 'latest', source)}\n"
-    )
+    digest = push_bundle(StoredBundle(folder), image.repository, image.tag or "latest", source)
+    emit(f"{image.repository}@{digest}\n")

@@ -11,7 +11,7 @@ _UNFINISHED = {
     "timeout": "the run passed its time limit",
     "stuck": "the run could not start",
     "interrupted": "the run was interrupted",
-    "error": "the cluster refused the run",
+    "error": "the run could not be carried out",
     "running": "the run had not finished when this evidence was saved",
 }
 _LOOK = "Read the events and pods in run.json, and the workers' logs beside it."
@@ -72,6 +72,8 @@ def placement(run: Json, record: Json) -> list[Finding]:
 
 
 def trainjob_ending(run: Json, record: Json, log: Run | None) -> list[Finding]:
+    if record.get("outcome") == "error":  # The cluster ended it, or someone did.
+        return []
     failed = next(
         (
             item

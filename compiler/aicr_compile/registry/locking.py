@@ -1,13 +1,10 @@
 """Asks registries about the images of a lock."""
 
 from collections.abc import Sequence
-from functools import cache
 from typing import NamedTuple
 
 from aicr_compile.core.errors import RemoteError
 from aicr_compile.registry.client import Repository, Resolved
-
-_repository = cache(Repository)
 
 
 class Wanted(NamedTuple):
@@ -22,7 +19,7 @@ def resolve_all(images: Sequence[Wanted]) -> dict[str, Resolved]:
     found, failures = {}, []
     for image in images:
         try:
-            if not (resolved := _repository(image.repository).resolve(image.tag)):
+            if not (resolved := Repository(image.repository).resolve(image.tag)):
                 raise RemoteError("the registry has no such tag")
             found[image.reference] = resolved
         except RemoteError as error:
@@ -34,7 +31,7 @@ def resolve_all(images: Sequence[Wanted]) -> dict[str, Resolved]:
 
 def drift(image: Wanted) -> list[str]:
     """How the registry differs from the lock."""
-    repository = _repository(image.repository)
+    repository = Repository(image.repository)
     now = repository.resolve(image.tag)
     if now and now.digest == image.locked:
         return []
