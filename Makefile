@@ -42,6 +42,7 @@ requirements:  ## Lock the dependencies again (needs uv)
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install -q -r requirements/runtime.txt
 	$(BIN)/pip install -q --no-deps -e .
+	$(BIN)/python -m compileall -q compiler
 	touch $@
 
 .venv/dev: .venv/runtime requirements/dev.txt

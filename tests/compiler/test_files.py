@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 import yaml
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from aicr_compile import Inputs, compile_bundle
@@ -13,6 +13,7 @@ from aicr_compile.core.errors import InputError
 from aicr_compile.core.schema import schema
 from aicr_compile.core.yamlread import parse_document, parse_documents
 from aicr_compile.core.yamlwrite import Emitter, dump
+from aicr_compile.pin.reference import parse_in_full, parse_ordinary
 from tests.support.commands import cli, load_all
 from tests.support.inputs import (
     BW,
@@ -171,3 +172,20 @@ def test_both_validators_agree(data):
 OBJECTS = load_all(
     compile_bundle(Inputs(service="eks", accelerator="gb300", intent="training", fabric="roce")).yaml()
 )
+
+
+@given(
+    st.lists(
+        st.sampled_from(
+            ["a", "b-1", "docker.io", "index.docker.io", "x.y", "a--b", "A", "localhost", "x.y:5"]
+        ),
+        min_size=1,
+        max_size=3,
+    ),
+    st.sampled_from(["", ":1", ":v1.2_3-X", ":-x", ":" + "t" * 129]),
+    st.sampled_from(["", f"@{FAKE_DIGEST}", "@sha256:1"]),
+)
+@settings(max_examples=600)
+def test_the_short_way_to_parse_an_image_agrees_with_the_library(parts, tag, digest):
+    text = "/".join(parts) + tag + digest
+    assert parse_ordinary(text) is None or parse_ordinary(text) == parse_in_full(text)

@@ -1,6 +1,5 @@
 """Runs aicr-compile, and the real tools beside it."""
 
-import gc
 import io
 import json
 import subprocess
@@ -39,7 +38,7 @@ def load_all(text):
 
 def cli(*arguments, stdin=b""):
     """In this process, which is quick."""
-    out, err, threshold = io.TextIOWrapper(io.BytesIO(), encoding="utf-8"), io.StringIO(), gc.get_threshold()
+    out, err = io.TextIOWrapper(io.BytesIO(), encoding="utf-8"), io.StringIO()
     streams = {"argv": ["aicr-compile", *map(str, arguments)], "stdin": io.TextIOWrapper(io.BytesIO(stdin))}
     with mock.patch.multiple(sys, **streams), redirect_stdout(out), redirect_stderr(err):
         try:
@@ -47,7 +46,6 @@ def cli(*arguments, stdin=b""):
             code = 0
         except SystemExit as stop:
             code = stop.code
-    gc.set_threshold(*threshold)
     out.flush()
     assert code != 70, err.getvalue()
     return Done(code, out.buffer.getvalue().decode(), err.getvalue())

@@ -1,3 +1,4 @@
+import compileall
 import contextlib
 import os
 import sys
@@ -5,7 +6,7 @@ import tempfile
 
 from tests.support.evidence import save
 from tests.support.inputs import H100, manifest
-from tests.support.places import PROGRAM, TOOLS
+from tests.support.places import PROGRAM, ROOT, TOOLS
 from tools.bench import workloads
 from tools.bench.timing import side_by_side
 
@@ -71,6 +72,7 @@ def scaling() -> None:
 
 
 if __name__ == "__main__":
+    compileall.compile_dir(ROOT / "compiler", quiet=1)  # as pip does when it installs a wheel
     parts = {"peers": against_peers, "scaling": scaling}
     with tempfile.TemporaryDirectory() as scratch, contextlib.chdir(scratch):
         os.environ["KUBECONFIG"] = f"{scratch}/none"

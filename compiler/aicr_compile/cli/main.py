@@ -1,6 +1,5 @@
-"""The entry point. Only the command that was asked for is imported."""
+"""The commands. Only the one that was asked for is imported."""
 
-import gc
 import os
 import sys
 from importlib import import_module
@@ -73,8 +72,6 @@ def make_app(only: str | None = None) -> typer.Typer:
 
 
 def main() -> None:
-    # The compiler builds large trees with no cycles, which the collector would scan over and over.
-    gc.set_threshold(200_000, 50, 50)
     asked = sys.argv[1] if sys.argv[1:] and sys.argv[1] in COMMANDS else None
     try:
         make_app(asked)(prog_name="aicr-compile")

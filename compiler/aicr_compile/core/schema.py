@@ -65,6 +65,8 @@ def _in_words(error: Any) -> Iterator[Violation]:
     elif error.validator == "enum":
         choices = [str(choice) for choice in error.validator_value if choice is not None]
         yield Violation(path, f"{where} cannot be {shown}", suggest(str(error.instance), choices))
+    elif error.validator == "type" and error.instance is None:
+        yield Violation(path, f"{where} has no value")
     elif error.validator == "type":
         types = [error.validator_value] if isinstance(error.validator_value, str) else error.validator_value
         hint = "quote it" if "string" in types and isinstance(error.instance, int | float) else ""

@@ -7,6 +7,7 @@ positions and source text, allows duplicate keys, and has no bound on depth or a
 import json
 import re
 from collections.abc import Collection
+from functools import partial
 from typing import Any
 
 import yaml
@@ -16,6 +17,7 @@ from aicr_compile.core.errors import InputError, Position, bad
 from aicr_compile.core.node import Node
 
 _Loader: Any = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+_position = partial(tuple.__new__, Position)  # twice as quick as Position(), and there is one for each value
 _WORDS = {
     **dict.fromkeys(("", "~", "null", "Null", "NULL")),
     **dict.fromkeys(("true", "True", "TRUE"), True),
@@ -98,6 +100,8 @@ def _syntax_error(error: yaml.MarkedYAMLError, text: str, file: str) -> InputErr
     if "nesting depth" in str(error.problem):  # libyaml reads ahead, and has a higher limit of its own
         return limits.too_deep(at)
     line = "".join(text.split("\n", at.line)[at.line - 1 : at.line])
+    if "\xa0" in "".join(text.split("\n", at.line)[max(0, at.line - 2) : at.line]):
+        return bad(at, "this line or the one above has a no-break space", "retype it as an ordinary space")
     if re.match(r"[ -]*\t", line):
         return bad(at, "a tab is used as indentation", "YAML indents with spaces only")
     hint = (
@@ -132,12 +136,9 @@ class _Builder:
                 found.append(self.node(self.next(), 1))
         return [document for document in found if document.value is not None]
 
-    def position(self, event: Any) -> Position:
-        mark = event.start_mark
-        return Position(self.file, mark.line + 1, mark.column + 1)
-
     def node(self, event: Any, depth: int) -> Node:
-        at, kind = self.position(event), type(event)
+        mark, kind = event.start_mark, type(event)
+        at = _position((self.file, mark.line + 1, mark.column + 1))
         if kind is yaml.AliasEvent:
             return self.alias(event.anchor, at, depth)
         if event.tag and not event.tag.startswith("tag:yaml.org,2002:"):

@@ -1,12 +1,16 @@
 """Image references, parsed by docker-image-py."""
 
+import re
 from collections.abc import Mapping
-from functools import cache
 from typing import NamedTuple
 
-from docker_image import digest, reference
-
 from aicr_compile.core.errors import Position, bad
+
+_WORD = "[a-z0-9]+(?:-[a-z0-9]+)*"
+_ORDINARY = re.compile(
+    rf"(?P<name>(?:(?P<registry>{_WORD}(?:\.{_WORD})+/)(?:{_WORD}/)*)?{_WORD})"
+    r":(?P<tag>[A-Za-z0-9][A-Za-z0-9._-]{0,127})(?:@(?P<digest>sha256:[0-9a-f]{64}))?"
+)
 
 
 class Image(NamedTuple):
@@ -48,21 +52,29 @@ def parse_image(text: str, at: Position | str) -> Image:
     try:
         if len(text) > 512 or text != "".join(text.split()):
             raise ValueError("it holds white space" if len(text) <= 512 else "it is too long")
-        image = _parse(text)
-        if image.digest and not image.digest.startswith("sha256:"):
-            raise ValueError("only sha256 digests are supported")
-    except (reference.InvalidReference, digest.InvalidDigest, ValueError) as error:
-        raise bad(
-            at,
-            f"{text[:200]!r} is not an image reference: {error}",
-            "write REGISTRY/NAME:TAG, or add @sha256:...",
-        ) from None
-    return image
+        return parse_ordinary(text) or parse_in_full(text)
+    except ValueError as error:
+        message = f"{text[:200]!r} is not an image reference: {error}"
+        raise bad(at, message, "write REGISTRY/NAME:TAG, or add @sha256:...") from None
 
 
-@cache
-def _parse(text: str) -> Image:
-    parsed = reference.Reference.parse_normalized_named(text)
-    tag = parsed["tag"] or ""
-    name = text.partition("@")[0].removesuffix(f":{tag}")
-    return Image(name, parsed["name"], tag, parsed["digest"] or "")
+def parse_ordinary(text: str) -> Image | None:
+    """The common forms. The library takes a tenth of a cold build to load; a test holds that both agree."""
+    match = _ORDINARY.fullmatch(text)
+    if not match or len(match["name"]) > 200 or match["registry"] in ("docker.io/", "index.docker.io/"):
+        return None
+    repository = match["name"] if match["registry"] else f"docker.io/library/{match['name']}"
+    return Image(match["name"], repository, match["tag"], match["digest"] or "")
+
+
+def parse_in_full(text: str) -> Image:
+    from docker_image import digest, reference
+
+    try:
+        parsed = reference.Reference.parse_normalized_named(text)
+    except (reference.InvalidReference, digest.InvalidDigest) as error:
+        raise ValueError(error) from None
+    tag, pinned = parsed["tag"] or "", parsed["digest"] or ""
+    if pinned and not pinned.startswith("sha256:"):
+        raise ValueError("only sha256 digests are supported")
+    return Image(text.partition("@")[0].removesuffix(f":{tag}"), parsed["name"], tag, pinned)
