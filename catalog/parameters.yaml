@@ -44,7 +44,7 @@ parameters:
     description: Time for scheduling and image pulls, added to the check's timeout to give the backstop
   - name: socketInterface
     type: string
-    pattern: "[A-Za-z0-9_.,^=-]+"
+    pattern: "[A-Za-z0-9_.,-]+"
     default: eth0
     description: The interface for control traffic
   - name: mpirunPath

@@ -24,7 +24,9 @@ pieces:
         containers:
           - name: node
             env:
-              - {name: LD_LIBRARY_PATH, value: "{{pluginPath}}:/opt/amazon/efa/lib:{{libraryPath}}"}
+              # The second folder is where AWS's CUDA 13 images keep the plugin.
+              - name: LD_LIBRARY_PATH
+                value: "{{pluginPath}}:/opt/amazon/ofi-nccl/lib:/opt/amazon/efa/lib:{{libraryPath}}"
               - {name: PATH, value: "/opt/amazon/efa/bin:/usr/bin"}
 
   - name: network-only

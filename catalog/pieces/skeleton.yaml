@@ -9,6 +9,7 @@ pieces:
       template:
         spec:
           failurePolicy: {maxRestarts: 0}
+          successPolicy: {operator: All, targetReplicatedJobs: [launcher]}  # sshd never exits
           replicatedJobs:
             - {name: node, template: {spec: {backoffLimit: 0}}}
             - {name: launcher, template: {spec: {backoffLimit: 0}}}
@@ -109,7 +110,6 @@ pieces:
       template:
         spec:
           network: {enableDNSHostnames: true, publishNotReadyAddresses: true}
-          successPolicy: {operator: All, targetReplicatedJobs: [launcher]}
           replicatedJobs:
             - name: node
             # Waiting for sshd keeps the workers' image pull out of mpirun's deadline.

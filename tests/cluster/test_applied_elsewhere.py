@@ -55,6 +55,14 @@ def test_collect_refuses_a_run_that_was_changed_on_its_way_in(cluster):
     remove(cluster, namespace())
 
 
+def test_collect_refuses_a_job_that_has_gained_an_override(cluster):
+    build(*H100)
+    changed = cli("build", *H100).out.replace("numNodes: 2", "numNodes: 2\n    image: example.test/other:1")
+    tool("kubectl", "apply", "-f", "-", stdin=changed).ok()
+    assert "has gained spec.trainer.image" in spawn("collect", "out", "--evidence", "evidence").err
+    remove(cluster, namespace())
+
+
 def test_helm_installs_one_wave_past_the_webhook_and_an_upgrade_reruns_nothing(cluster):
     build(*H100, "--format", "helm", "--gate")
     tool("helm", "install", "aicr", "out").ok()

@@ -7,7 +7,7 @@ import pytest
 from tests.cluster.helpers import launcher_runs, namespace, record, remove, run, start_run, wait_for_line
 from tests.support.commands import finish, spawn, start, tool
 from tests.support.controlplane import eventually
-from tests.support.inputs import H100, build, fleet
+from tests.support.inputs import GB200, H100, build, fleet, grace_node
 
 pytestmark = pytest.mark.cluster
 QUICK = ("--lease-duration", "6s")
@@ -168,3 +168,16 @@ def test_an_owner_that_loses_its_lease_stops_and_deletes_nothing(cluster):
     assert finish(process).code == 4
     assert launcher_runs(cluster) and "delete" not in {event["verb"] for event in cluster.writes()}
     remove(cluster, namespace())
+
+
+def test_a_second_process_cannot_slip_in_between_two_waves(cluster):
+    cluster.set_nodes(fleet(2, grace_node))
+    cluster.script.busbw = 800
+    build(*GB200)
+    owner = start_run()
+    wait_for_line(owner, "tearing down")
+    cluster.script.hang = True
+    late = run()
+    cluster.script.hang = False
+    assert late.code == 4 and f"pid-{owner.pid}/" in late.err
+    finish(owner).ok()

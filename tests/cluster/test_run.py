@@ -134,3 +134,10 @@ def test_no_job_is_created_without_its_claim_template(cluster):
     done = run("--timeout", "2s")
     assert done.code == 4 and "nccl-all-reduce-imex did not appear" in done.err
     assert "trainjobs" not in {event["objectRef"]["resource"] for event in cluster.writes()}
+
+
+def test_a_scheduler_that_never_answers_is_named(cluster):
+    cluster.script.scheduler = "absent"
+    build(*H100)
+    done = run("--grace", "1s")
+    assert done.code == 4 and "the scheduler absent has not placed the pod" in done.err

@@ -3,7 +3,7 @@
 import pytest
 import yaml
 
-from tests.cluster.helpers import launcher_runs, namespace, run, start_run, wait_for_line
+from tests.cluster.helpers import launcher_runs, namespace, remove, run, start_run, wait_for_line
 from tests.cluster.test_preflight import account
 from tests.standins.trainer import CONTROLLERS, WEBHOOKS, deployment, webhook_configuration
 from tests.support.commands import finish, spawn
@@ -144,3 +144,15 @@ def test_of_two_runs_one_installs_and_the_last_removes(cluster, small):
     cluster.script.hang = False
     late = finish(second).ok()
     assert (early.err + late.err).count("installing Trainer") == 1 and "removing" in late.err
+
+
+def test_its_namespace_stays_if_someone_else_has_moved_in(cluster, small):
+    cluster.script.hang = True
+    build(*small)
+    process = start_run()
+    eventually(lambda: launcher_runs(cluster))
+    cluster.create(deployment("kubeflow-system", "theirs", {}) | {"kind": "DaemonSet"})
+    cluster.script.hang = False
+    assert "holds others' daemonsets/theirs" in finish(process).ok().err
+    assert cluster.get("/apis/apps/v1/namespaces/kubeflow-system/daemonsets/theirs")
+    remove(cluster, "kubeflow-system")

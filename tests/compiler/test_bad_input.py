@@ -55,6 +55,14 @@ def threshold(value, name=BW):
         ),
         pytest.param(threshold("'>= .inf'"), 9, "not a finite number", ">= 300", id="infinite"),
         pytest.param(threshold("'>= 1e999'"), 9, "not a finite number", ">= 300", id="overflow"),
+        pytest.param(threshold("'=> 3'"), 9, "not an operator", ">= 300", id="reversed-operator"),
+        pytest.param(
+            f"  constraints: [{{name: {BW}, value: '>= 450'}}]\n",
+            5,
+            "no effect here",
+            "performance",
+            id="floor-outside-its-phase",
+        ),
         pytest.param(threshold("NaN"), 9, "not a finite number", ">= 300", id="nan"),
         pytest.param(threshold("'>= 1,5'"), 9, "comma", "1.5 or 1500", id="comma"),
         pytest.param(threshold("'>= 300 Gb/s'"), 9, "is in GB/s", "GB/s", id="bits"),
@@ -172,3 +180,16 @@ def test_skips_are_recorded_and_only_skips_is_an_error():
     cli("build", *flags, "-o", "out").ok()
     assert [item["check"] for item in manifest()["skipped"]] == [f"{BW}-nvls", "inference-perf"]
     assert manifest()["skipped"][0]["reason"] == "not qualified for h100 on eks"
+
+
+@pytest.mark.parametrize(
+    ("text", "warning"),
+    [
+        (HEAD.replace("site", "acme") + threshold("'>= 450'"), ">= 450 loses to a shipped overlay's >= 300"),
+        (HEAD.replace("training", "trainig"), "did you mean 'training'"),
+        ("metadata: {name: site}\nspec: {base: h100-eks-training}\n", "can never apply"),
+    ],
+)
+def test_an_overlay_does_not_go_unheard_in_silence(text, warning):
+    write("data/overlays/site.yaml", text)
+    assert warning in refused(*H100, "--data", "data", "--strict")

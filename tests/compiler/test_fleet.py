@@ -210,3 +210,12 @@ def test_each_node_meets_its_rounds_of_partners_and_waves_share_no_node(names, r
 @given(NAMES)
 def test_a_new_node_touches_only_its_neighbours(names):
     assert len(set(pair_up(names, 2)) ^ set(pair_up(names | {"new"}, 2))) <= 3
+
+
+def test_a_node_whose_gpus_have_all_vanished_is_still_in_scope():
+    bare = dict.fromkeys(("nvidia.com/gpu.product", "nvidia.com/gpu.present"))
+    nodes = [node(name, gpus, kind="ours", labels=bare) for name, gpus in (("a", 8), ("b", 8), ("dead", 0))]
+    bundle = build(*SWEEP, *inventory([*nodes, node("cpu", 0, kind="small", labels=bare)]))
+    assert [(item["name"], item["reason"]) for item in bundle["excludedNodes"]] == [
+        ("dead", "short of GPUs: 0 of 8")
+    ]

@@ -310,7 +310,7 @@ def test_every_locked_digest_is_a_recorded_one():
 def test_set_changes_paths_and_counts():
     flags = [
         "--set",
-        "pluginPath=/opt/amazon/ofi-nccl/lib",
+        "pluginPath=/p",
         "--set",
         "benchmarkPath=/b",
         "--set",
@@ -327,7 +327,7 @@ def test_set_changes_paths_and_counts():
     )
     launcher, worker = (pod(done.documents, job)["containers"][0] for job in ("launcher", "node"))
     assert (
-        launcher["env"][0]["value"].startswith("/opt/amazon/ofi-nccl/lib:")
+        launcher["env"][0]["value"].startswith("/p:/opt/amazon/ofi-nccl/lib:")
         and "/b" in launcher["args"]
         and worker["args"][0] == "/s"
     )
@@ -382,3 +382,14 @@ def test_crd_flag_validates_against_the_clusters_own():
 @pytest.mark.parametrize("case", ["gb200-eks", "h100-eks-cre"])
 def test_the_real_crds_accept_our_objects(case):
     cli("build", *CASES[case], "--crd", SHARED / "reference/crds").ok()
+
+
+def test_an_own_runtime_ends_with_its_launcher_and_is_warned_of_what_cannot_pass():
+    text = (
+        re.sub(r".*successPolicy.*\n", "", OWN).replace("${GPU_COUNT}", "2").replace("nvidia.com/gpu", "cpu")
+    )
+    done = cli("build", *own(text))
+    assert done.documents[1]["spec"]["template"]["spec"]["successPolicy"]["targetReplicatedJobs"] == [
+        "launcher"
+    ]
+    assert all(warning in done.err for warning in ("starts 2 ranks", "ask for no GPU", "NCCL_DEBUG=INFO"))

@@ -116,3 +116,11 @@ def test_only_a_miss_of_an_earlier_threshold_is_forgiven(then, reason, code):
     }
     save(build(*recipe({CRE_BW: ">= 300"}), *PAIR)["runs"][0], cre=cre, outcome="failed")
     assert evaluate().code == code
+
+
+def test_a_run_that_cre_could_not_set_up_blames_no_node():
+    cre = chain("BandwidthMeasurement", {}) | {"measurements": [], "jobs": []}
+    cre["certification"]["status"]["conditions"] = [condition("Failed", "WorkflowFailed")]
+    cre["workflows"][0]["status"]["conditions"] = [condition("Failed", "DependencyCreationError")]
+    save(build(*recipe({CRE_BW: ">= 300"}), *PAIR)["runs"][0], False, cre=cre, outcome="failed")
+    assert evaluate().code == 3

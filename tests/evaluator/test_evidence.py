@@ -136,3 +136,12 @@ def test_two_reads_of_a_log_are_joined(have, read, joined):
 def test_a_gap_in_a_log_is_inconclusive():
     save(build(*H100)["runs"][0], nccl.log().replace("# Out of", GAP_MARK.decode() + "# Out of"))
     assert evaluate().code == 3
+
+
+@pytest.mark.parametrize(
+    "record",
+    [{"outcome": "error"}, {"pods": [worker("w-0", "gpu-00") | {"disruption": "PreemptionByScheduler"}]}],
+)
+def test_a_run_that_was_ended_from_outside_is_no_fault(record):
+    save(build(*H100)["runs"][0], nccl.log()[:6000] + nccl.EXIT.format(1), **FAILED | record)
+    assert evaluate().code == 3

@@ -171,3 +171,21 @@ def test_quarantine_never_guesses_a_gpu_and_keeps_its_folder_tidy():
     assert evaluate("--quarantine", write("mine/notes.yaml", "x").parent).code == 2 and list(
         tree("mine")
     ) == ["notes.yaml"]
+
+
+def test_a_retest_does_not_clear_a_constraint_that_failed_earlier():
+    first = build(*SWEEP, *inventory(fleet(4)))
+    for run in first["runs"]:
+        save(run, cluster={"nodes": {"gpu-01": {"kernelVersion": "5.15.0"}}})
+    retest = build(*H100, "--retest", write("first.json", evaluate().out), *inventory(fleet(5)), out="retest")
+    for run in retest["runs"]:
+        save(run, cluster={"nodes": {"gpu-04": {"kernelVersion": "6.8.0"}}})
+    done = evaluate("--previous", "first.json", bundle="retest")
+    assert (done.code, unhealthy(done)) == (1, {}) and "5.15.0 on gpu-01" in done.out
+
+
+def test_a_run_on_other_nodes_says_nothing_of_those_that_it_names():
+    for run in simulate(build(*SWEEP, *inventory(fleet(5))))["runs"]:
+        if "gpu-03" in run["nodes"]:
+            save(run | {"nodes": ["x", "y"]}, nccl.log(busbw=1))
+    assert unhealthy(evaluate()) == {"gpu-03": "untested"}

@@ -196,6 +196,28 @@ SPLIT = re.sub(r"Group  0(.* w-1 )", r"Group  1\1", EFA)
             "fail",
             id="dies-after-the-footer",
         ),
+        pytest.param(EFA + "[w-0:100] *** Process received signal ***\n", "efa", "fail", id="segfault"),
+        pytest.param(
+            EFA + "ORTE was unable to reliably start one or more daemons.\n",
+            "efa",
+            "fail",
+            id="a-retry-dies-early",
+        ),
+        pytest.param(
+            EFA + "w-0:900:901 [0] NCCL INFO Using network Libfabric\n",
+            "efa",
+            "inconclusive",
+            id="a-retry-with-no-header-yet",
+        ),
+        pytest.param(
+            without(EFA, "Collective").replace(" sum ", " none "), "efa", "inconclusive", id="no-reduction"
+        ),
+        pytest.param(
+            re.sub(r"(17179869184 .* -1) +\S+", r"\1libfabric:warn\n", EFA),
+            "efa",
+            "inconclusive",
+            id="a-row-that-lost-a-cell",
+        ),
         pytest.param(EFA + nccl.EXIT.format(124), "efa", "fail", id="deadline"),
         pytest.param(
             EFA + "w-0:100:1 [0] misc.cc:1 NCCL WARN harmless\n", "efa", "pass", id="a-warning-alone"

@@ -17,6 +17,7 @@ class Script:
     log_rotates: bool = False  # a new read starts near the end
     short_reads: int = 0  # so many reads of a launcher's log stop early
     runtime_lag: int = 0  # so many TrainJobs are denied though their runtime exists
+    scheduler: str = "default-scheduler"
     claim_templates: bool = True
     controllers_start: bool = True
 

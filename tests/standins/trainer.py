@@ -139,7 +139,7 @@ class Trainer:
                 not trainjob.get("status", {}).get("conditions")
                 and "deletionTimestamp" not in trainjob["metadata"]
             ):
-                self._reconcile(trainjob, jobs)
+                self._reconcile(trainjob, jobs, script)
 
     def _start_controllers(self):
         """A newly installed controller comes up, and takes over its webhooks."""
@@ -159,7 +159,7 @@ class Trainer:
             path = path_of("apps/v1", "deployments", item["metadata"]["namespace"], item["metadata"]["name"])
             self.plane.patch(f"{path}/status", {"status": {"replicas": 1, "readyReplicas": 1}})
 
-    def _reconcile(self, trainjob, jobs):
+    def _reconcile(self, trainjob, jobs, script):
         namespace, name = trainjob["metadata"]["namespace"], trainjob["metadata"]["name"]
         workers, launcher = (jobs.get((namespace, f"{name}-{role}-0")) for role in ("node", "launcher"))
         count = trainjob["spec"]["trainer"]["numNodes"]
@@ -175,11 +175,11 @@ class Trainer:
             if not holds(workers, "Failed"):
                 self.plane.delete(path_of("batch/v1", "jobs", namespace, f"{name}-node-0"))
         elif not workers:
-            self._create_job(trainjob, "node", count)
+            self._create_job(trainjob, "node", count, script)
         elif not launcher and workers["status"].get("ready") == count:
-            self._create_job(trainjob, "launcher", 1)
+            self._create_job(trainjob, "launcher", 1, script)
 
-    def _create_job(self, trainjob, role, count):
+    def _create_job(self, trainjob, role, count, script):
         namespace, name = trainjob["metadata"]["namespace"], trainjob["metadata"]["name"]
         runtime = self.plane.get(
             path_of(API, "trainingruntimes", namespace, trainjob["spec"]["runtimeRef"]["name"])
@@ -191,8 +191,8 @@ class Trainer:
         )["template"]["spec"]
         pod = as_trainer_would(spec["template"], name, role)
         # There is no DRA driver to allocate a claim, and no HAMi to place a card.
-        for key in ("resourceClaims", "schedulerName"):
-            pod["spec"].pop(key, None)
+        pod["spec"].pop("resourceClaims", None)
+        pod["spec"]["schedulerName"] = script.scheduler
         resources = pod["spec"]["containers"][0].get("resources", {})
         resources.pop("claims", None)
         for amounts in resources.values():

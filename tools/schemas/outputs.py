@@ -100,6 +100,7 @@ POD = extensible(
     {"name": STRING, "role": STRING, "node": STRING},
     hostname=STRING,
     phase=STRING,
+    disruption=STRING,
     containers=list_of(CONTAINER),
     gpus=list_of(closed({"index": integer(), "uuid": STRING, "busId": STRING})),
 )
@@ -165,6 +166,7 @@ REPORTED_RUN = extensible(
     faultyGpus=list_of(closed({"node": STRING, "uuid": STRING})),
     failedNodes=list_of(extensible({"name": STRING})),
     outlier=BOOLEAN,
+    misplaced=BOOLEAN,
     previous=BOOLEAN,
 )
 REPORT = extensible(

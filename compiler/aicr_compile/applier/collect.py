@@ -64,6 +64,10 @@ def _drift(session: Session, objects: list[Json]) -> str:
         )
         if (path := _first_difference(manifest["spec"], dig(live, "spec"), ("spec",))) is not None:
             return f"the {manifest['kind']} differs at {dotted(path)}"
+        overrides = ("image", "command", "args", "env", "resourcesPerNode")
+        for path in (("runtimePatches",), ("initializer",), *(("trainer", key) for key in overrides)):
+            if dig(live, "spec", *path):
+                return f"the {manifest['kind']} has gained spec.{dotted(path)}"
     return ""
 
 

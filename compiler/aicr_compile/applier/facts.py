@@ -6,6 +6,7 @@ from aicr_compile.applier.kube import Kube
 from aicr_compile.applier.resources import NODES, name_of
 from aicr_compile.core import names
 from aicr_compile.core.node import Json, dig, dig_list, dig_map
+from aicr_compile.formats.bundle import true_conditions
 from aicr_compile.formats.constraints import OS_LABEL
 
 _LABELS = (
@@ -52,6 +53,7 @@ def pod_facts(pod: Json) -> Json:
         "node": dig(pod, "spec", "nodeName", default=""),
         "hostname": dig(pod, "spec", "hostname", default=name_of(pod)),
         "phase": dig(pod, "status", "phase", default=""),
+        "disruption": true_conditions(pod).get("DisruptionTarget", {}).get("reason", ""),
         "containers": containers,
     }
 

@@ -5,7 +5,9 @@ beside a delete's body.
 """
 
 import json
+import math
 import os
+import threading
 import time
 from collections.abc import Callable, Iterator, Mapping
 from email.utils import parsedate_to_datetime
@@ -105,6 +107,8 @@ class Kube:
         self._pool = client.ApiClient(settings).rest_client.pool_manager
         self._clock: tuple[float, float] | None = None
         self._answered = False
+        self._down_at = -math.inf
+        self._refreshing = threading.Lock()
 
     def now(self) -> float:
         """The server's time. Leases go by it, so that two machines' clocks need not agree."""
@@ -125,9 +129,7 @@ class Kube:
             "Accept": "application/json, */*",
             "Content-Type": content_type,
         }
-        headers |= {
-            auth["key"]: auth["value"] for auth in self._settings.auth_settings().values() if auth["value"]
-        }
+        headers |= self._credentials()
         url = self._settings.host + path + (f"?{urlencode(query)}" if query else "")
         try:
             response = self._pool.request(
@@ -149,6 +151,15 @@ class Kube:
             raise self._unreachable(error) from None
         return response
 
+    def _credentials(self) -> dict[str, str]:
+        """One thread at a time, or each would start the credential plugin when a token expires."""
+        with self._refreshing:
+            try:
+                settings = self._settings.auth_settings().values()
+            except Exception as error:  # whatever the plugin's loader raises
+                raise ApiError(0, f"cannot renew the cluster's credentials: {error}") from None
+        return {auth["key"]: auth["value"] for auth in settings if auth["value"]}
+
     def stream(self, response: Any) -> Iterator[bytes]:
         try:
             while chunk := response.read1(1 << 16):
@@ -160,6 +171,7 @@ class Kube:
             response.close()
 
     def _unreachable(self, error: Exception) -> ApiError:
+        self._down_at = time.monotonic()
         return ApiError(
             0, f"cannot reach the cluster at {self._settings.host}: {str(error).rpartition('>: ')[2]}"
         )
@@ -189,7 +201,9 @@ class Kube:
             except ApiError as error:
                 # A server that has never answered is a wrong address, not a restart.
                 limit = patience if self._answered else min(patience, 3)
-                if not error.transient or time.monotonic() - start + pause > limit or not go_on():
+                # A server that has just come back has not loaded its roles yet.
+                waking = error.status == 403 and time.monotonic() - self._down_at < 15
+                if not (error.transient or waking) or time.monotonic() - start + pause > limit or not go_on():
                     raise
             time.sleep(pause)
             pause = min(2 * pause, 2)

@@ -57,7 +57,7 @@ class Observer:
         self._chain = CreChain(session.kube, run["namespace"]) if run["kind"] == "Certification" else None
         self._watches: dict[str, Watch] = {}
         self._logs = PodLogs(session.kube, folder)
-        self._stuck = StuckPods(session.grace)
+        self._stuck = StuckPods(session.grace, run["kind"] == "TrainJob", self._events_if_any)
         self._progress = ""
         self._ended_at: float | None = None
         self._read_chain_at = 0.0
@@ -86,7 +86,7 @@ class Observer:
             if time.monotonic() >= end:
                 blind = next((f"; {watch.error}" for watch in self._watches.values() if watch.error), "")
                 return "timeout", f"not finished after {format_duration(seconds)} ({self._progress}){blind}"
-            if stuck := self._stuck.reason(self._pods(), self._warnings):
+            if stuck := not self._ended_at and self._stuck.reason(self._pods()):
                 return "stuck", stuck
             self._changed.wait(0.5)
 
@@ -149,13 +149,9 @@ class Observer:
         events = map(facts.event_facts, self._session.kube.list(EVENTS, self._run["namespace"], patience))
         return sorted(events, key=lambda event: event["time"])[-200:]
 
-    def _warnings(self) -> list[str]:
+    def _events_if_any(self) -> list[Json]:
         with suppress(ApiError):
-            return [
-                f"{event['reason']}: {event['message']}"
-                for event in self._events(0)
-                if event["type"] == "Warning"
-            ]
+            return self._events(patience=0)
         return []
 
     def save(self, ending: Ending) -> None:

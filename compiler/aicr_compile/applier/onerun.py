@@ -43,7 +43,7 @@ def carry_out(session: Session, task: Task, claim: Claim) -> Result:
         try:
             observer.start()
             _create(session, task, claim)
-            ending = observer.wait(session.timeout or run["deadlineSeconds"], lambda: claim.lease.lost)
+            ending = observer.wait(_time_limit(session, run), lambda: claim.lease.lost)
             if not claim.lease.confirm():  # Pods that someone else deleted say nothing of their nodes.
                 ending = "error", LEASE_LOST
         except RemoteError as error:
@@ -70,6 +70,17 @@ def carry_out(session: Session, task: Task, claim: Claim) -> Result:
         (*problems, *filter(None, [remains.problem])),
         claim.lease.lost or not saved or (task.keep and not finished),
     )
+
+
+def _time_limit(session: Session, run: Json) -> float:
+    """By default just ahead of a TrainJob's own backstop, which deletes the logs."""
+    usual = float(run["deadlineSeconds"] - 30)
+    if session.timeout and session.timeout > run["deadlineSeconds"] and run["kind"] == "TrainJob":
+        session.say(
+            f"warning: {run['name']}: the TrainJob's own deadline comes before --timeout; the recipe's "
+            "`timeout` sets it"
+        )
+    return session.timeout or usual
 
 
 def _create(session: Session, task: Task, claim: Claim) -> None:

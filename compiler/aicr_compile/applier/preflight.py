@@ -9,6 +9,7 @@ from aicr_compile.applier.kube import ApiError
 from aicr_compile.applier.ownership import marked, require_reclaimable
 from aicr_compile.applier.readiness import crd_problems, cre_problems, trainer_problems
 from aicr_compile.applier.session import Session
+from aicr_compile.applier.teardown import SLOW_NAMESPACE
 from aicr_compile.core.errors import RemoteError, some
 from aicr_compile.core.names import GPU
 from aicr_compile.core.node import Json, dig, dig_map, replaced
@@ -18,9 +19,18 @@ from aicr_compile.formats.constraints import check_constraint, cluster_reader
 def check_namespaces(session: Session, runs: Sequence[Json]) -> None:
     """A rival may be in a later wave, on the same nodes. Claims are what decides; this only fails early."""
     wanted = {run["namespace"] for run in runs}
-    for namespace in session.kube.list(r.NAMESPACES):
-        if r.name_of(namespace) in wanted and not r.is_terminating(namespace):
+
+    def terminating() -> list[Json]:
+        present = [item for item in session.kube.list(r.NAMESPACES) if r.name_of(item) in wanted]
+        for namespace in (item for item in present if not r.is_terminating(item)):
             require_reclaimable(session, namespace)
+        return [item for item in present if r.is_terminating(item)]
+
+    if terminating() and runs[-1]["wave"] > 1:
+        # Its owner may be between two waves, and about to claim the next.
+        session.say("waiting for an earlier run's namespace to finish terminating")
+        session.wait_until(lambda: not terminating(), SLOW_NAMESPACE + 5)
+        session.wait_until(terminating, 3)
 
 
 def check_rights(session: Session, kinds: set[str], extra: rights.Rights) -> None:

@@ -15,6 +15,10 @@ SERVICE_ACCOUNTS = Resource("v1", "serviceaccounts")
 VOLUME_CLAIMS = Resource("v1", "persistentvolumeclaims")
 DEPLOYMENTS = Resource("apps/v1", "deployments")
 STATEFUL_SETS = Resource("apps/v1", "statefulsets")
+DAEMON_SETS = Resource("apps/v1", "daemonsets")
+REPLICA_SETS = Resource("apps/v1", "replicasets")
+BATCH_JOBS = Resource("batch/v1", "jobs")
+CRON_JOBS = Resource("batch/v1", "cronjobs")
 LEASES = Resource("coordination.k8s.io/v1", "leases")
 CRDS = Resource("apiextensions.k8s.io/v1", "customresourcedefinitions")
 VALIDATING_WEBHOOKS = Resource("admissionregistration.k8s.io/v1", "validatingwebhookconfigurations")
@@ -36,6 +40,21 @@ MEASUREMENTS = {
     for kind in ("BandwidthMeasurement", "GoodputMeasurement")
 }
 JOB_RESOURCES = {"TrainJob": TRAINJOBS, "Certification": CERTIFICATIONS}
+# What is looked for in a namespace that an install made, before that is deleted.
+TENANT_KINDS = (
+    DEPLOYMENTS,
+    STATEFUL_SETS,
+    DAEMON_SETS,
+    REPLICA_SETS,
+    BATCH_JOBS,
+    CRON_JOBS,
+    PODS,
+    SERVICES,
+    CONFIG_MAPS,
+    SECRETS,
+    VOLUME_CLAIMS,
+    SERVICE_ACCOUNTS,
+)
 
 
 def resource_of(manifest: Json) -> Resource:

@@ -66,7 +66,7 @@ INSTALL_TRAINER: Rights = [
     ),
     *((Resource(_RBAC, plural), (*_MANAGE, "escalate", "bind")) for plural in ("roles", "clusterroles")),
     *((Resource(_RBAC, plural), _MANAGE) for plural in ("rolebindings", "clusterrolebindings")),
-    *((item, _LIST) for item in (r.TRAINJOBS, r.RUNTIMES, r.JOBSETS, r.STATEFUL_SETS, r.VOLUME_CLAIMS)),
+    *((item, _LIST) for item in (r.TRAINJOBS, r.RUNTIMES, r.JOBSETS, *r.TENANT_KINDS)),
 ]
 COMMANDS: dict[str, Rights] = {
     "run": [*RUN, *PREFLIGHT, *(right for rights in BY_KIND.values() for right in rights)],

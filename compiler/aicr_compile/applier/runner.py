@@ -9,9 +9,10 @@ from aicr_compile.applier import preflight, rights
 from aicr_compile.applier import resources as r
 from aicr_compile.applier.onerun import Result, Task, carry_out
 from aicr_compile.applier.ownership import Claim, claim
+from aicr_compile.applier.readiness import trainer_problems
 from aicr_compile.applier.session import Session
 from aicr_compile.applier.trainer import TrainerInstall
-from aicr_compile.core.errors import InputError, RemoteError, bad
+from aicr_compile.core.errors import InputError, RemoteError, bad, some
 from aicr_compile.core.node import Json
 from aicr_compile.formats.bundle import waves
 from aicr_compile.formats.stored import StoredBundle
@@ -31,7 +32,7 @@ class Outcome(NamedTuple):
 
 
 def run_bundle(session: Session, bundle: StoredBundle, options: RunOptions) -> Outcome:
-    """Raises only while nothing has been created."""
+    """Raises only while no run has started."""
     install = TrainerInstall(session)
     # The runs of a check hold the same kinds.
     samples = [bundle.objects(run) for run in {run["check"]: run for run in bundle.runs}.values()]
@@ -53,6 +54,9 @@ def run_bundle(session: Session, bundle: StoredBundle, options: RunOptions) -> O
     if installs:
         install.join(trainer)
     try:
+        # An install that was there already has not been through the preflight.
+        if installs and not options.skip_preflight and (problems := trainer_problems(session.kube)):
+            raise RemoteError(f"Trainer is not ready: {some(problems)}")
         _run_waves(session, bundle, options, secrets, outcome)
     finally:
         if installs:

@@ -3,37 +3,55 @@
 import time
 from collections.abc import Callable, Sequence
 
-from aicr_compile.applier.facts import container_statuses
+from aicr_compile.applier.facts import container_statuses, role_of
 from aicr_compile.applier.resources import name_of
-from aicr_compile.core.node import Json, dig_list, dig_map
+from aicr_compile.core.names import WORKER
+from aicr_compile.core.node import Json, dig, dig_list, dig_map
+from aicr_compile.formats.bundle import true_conditions
 
 _PULLING = ("ErrImagePull", "ImagePullBackOff", "InvalidImageName", "ErrImageNeverPull")
 _STARTING = ("CreateContainerConfigError", "CreateContainerError", "CrashLoopBackOff")
 # CRE waits up to five minutes for nodes before it makes a pod. This is that, at the default grace.
-_NO_POD_GRACES = 7
+_SILENT_GRACES = 7
 
 
 class StuckPods:
-    def __init__(self, grace: float) -> None:
-        self._grace = grace
-        self._start: float | None = time.monotonic()  # None once there has been a pod
-        self._since: dict[str, float] = {}
+    def __init__(self, grace: float, needs_launcher: bool, events: Callable[[], list[Json]]) -> None:
+        self._grace, self._needs_launcher, self._events = grace, needs_launcher, events
+        self._since: dict[str, float] = {}  # by a pod's name, or by what has not happened
 
-    def reason(self, pods: Sequence[Json], warnings: Callable[[], list[str]]) -> str | None:
-        now = time.monotonic()
-        self._start = None if pods else self._start
-        if self._start and now - self._start > _NO_POD_GRACES * self._grace:
-            return "no pod was created" + "".join(f"; {text}" for text in warnings()[-2:])
+    def reason(self, pods: Sequence[Json]) -> str | None:
+        now, silence = time.monotonic(), self._silence(pods)
         troubles = {name_of(pod): trouble for pod in pods if (trouble := _trouble(pod))}
-        self._since = {name: self._since.get(name, now) for name in troubles}
-        return next(
-            (
-                f"the pod {name} {troubles[name]}"
-                for name, since in self._since.items()
-                if now - since > self._grace
-            ),
-            None,
+        self._since = {key: self._since.get(key, now) for key in (*troubles, silence)}
+        if silence and now - self._since[silence] > _SILENT_GRACES * self._grace:
+            warnings = [f"{e['reason']}: {e['message']}" for e in self._events() if e["type"] == "Warning"]
+            return "; ".join([silence, *warnings[-2:]])
+        for name, trouble in troubles.items():
+            if now - self._since[name] > self._grace:
+                if not self._is_pulling(name):
+                    return f"the pod {name} {trouble}"
+                self._since[name] += 5
+        return None
+
+    def _silence(self, pods: Sequence[Json]) -> str:
+        """What should have happened by now, where no status says why it has not."""
+        if not pods:
+            return "no pod was created"
+        if unbound := [pod for pod in pods if not dig(pod, "spec", "nodeName")]:
+            return (
+                f"the scheduler {unbound[0]['spec']['schedulerName']} has not placed the pod "
+                f"{name_of(unbound[0])}"
+            )
+        waiting = all(role_of(pod) == WORKER and "Ready" in true_conditions(pod) for pod in pods)
+        return (
+            "the workers are ready, and no launcher was created" if waiting and self._needs_launcher else ""
         )
+
+    def _is_pulling(self, name: str) -> bool:
+        """While a retry downloads, for minutes, the pod's status still shows the last error."""
+        events = [event["reason"] for event in self._events() if event["object"] == f"Pod/{name}"]
+        return events[-1:] == ["Pulling"]
 
 
 def _trouble(pod: Json) -> str | None:

@@ -16,6 +16,7 @@ from aicr_compile.applier.lease import Lease, holder_of, seconds_left
 from aicr_compile.applier.ownership import Claim, Conflict, creator_of, marked
 from aicr_compile.applier.readiness import trainer_problems
 from aicr_compile.applier.session import Session
+from aicr_compile.applier.teardown import SLOW_NAMESPACE
 from aicr_compile.applier.trainer_removal import foreign_users, remove_objects
 from aicr_compile.core.errors import RemoteError, some
 from aicr_compile.core.hashing import sha256
@@ -87,7 +88,10 @@ class TrainerInstall:
                 self._undo(record)
             self._kube.delete(r.NAMESPACES, claim.namespace)
         ownership.await_gone(
-            self._session, claim.namespace, min(40, self._session.teardown_timeout), interruptible=False
+            self._session,
+            claim.namespace,
+            min(SLOW_NAMESPACE, self._session.teardown_timeout),
+            interruptible=False,
         )
         return ""
 
@@ -182,7 +186,7 @@ class TrainerInstall:
                 self._undo(record)
             kube.delete(r.NAMESPACES, claim.namespace)
             ownership.await_gone(
-                session, claim.namespace, min(40, session.teardown_timeout), interruptible=False
+                session, claim.namespace, min(SLOW_NAMESPACE, session.teardown_timeout), interruptible=False
             )
             raise
 

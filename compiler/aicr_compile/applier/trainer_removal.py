@@ -3,22 +3,13 @@
 from collections.abc import Sequence
 
 from aicr_compile.applier import resources as r
-from aicr_compile.applier.kube import Kube
+from aicr_compile.applier.kube import Kube, Resource
 from aicr_compile.applier.ownership import creator_of
 from aicr_compile.applier.session import Session
 from aicr_compile.core.errors import RemoteError, some
 from aicr_compile.core.node import Json, dig
+from aicr_compile.formats.bundle import true_conditions
 
-_NAMESPACE_CONTENT = (
-    r.DEPLOYMENTS,
-    r.STATEFUL_SETS,
-    r.PODS,
-    r.SERVICES,
-    r.CONFIG_MAPS,
-    r.SECRETS,
-    r.VOLUME_CLAIMS,
-    r.SERVICE_ACCOUNTS,
-)
 _MADE_BY_KUBERNETES = ("kube-root-ca.crt", "default")
 
 
@@ -31,17 +22,25 @@ def _ours(kube: Kube, entry: Json, creator: str) -> Json | None:
 def foreign_users(kube: Kube, listed: Sequence[Json], creator: str) -> list[str]:
     """Others' objects that would go with this install's CRDs."""
     crds = {
-        entry["name"]
+        entry["name"]: _ours(kube, entry, creator)
         for entry in listed
-        if entry["kind"] == "CustomResourceDefinition" and _ours(kube, entry, creator)
+        if entry["kind"] == "CustomResourceDefinition"
     }
     return [
         "/".join(filter(None, (resource.plural, item["metadata"].get("namespace"), r.name_of(item))))
         for resource in (r.TRAINJOBS, r.RUNTIMES, r.CLUSTER_RUNTIMES, r.JOBSETS)
-        if f"{resource.plural}.{resource.group}" in crds
-        for item in kube.list(resource)
+        if (crd := crds.get(f"{resource.plural}.{resource.group}"))
+        for item in _all_of(kube, resource, crd)
         if creator_of(item) != creator
     ]
+
+
+def _all_of(kube: Kube, resource: Resource, crd: Json) -> list[Json]:
+    """A server that has just started may not know the kind yet. That must not read as "there are none"."""
+    pages = list(kube.pages(resource))
+    if not pages and "Established" in true_conditions(crd) and not r.is_terminating(crd):
+        raise RemoteError(f"cannot tell whether anyone else has {resource.plural}, so Trainer stays")
+    return [item for page in pages for item in page["items"]]
 
 
 def remove_objects(session: Session, listed: Sequence[Json], creator: str) -> None:
@@ -81,7 +80,7 @@ def remove_objects(session: Session, listed: Sequence[Json], creator: str) -> No
 def _tenants(kube: Kube, namespace: str) -> list[str]:
     return [
         f"{resource.plural}/{r.name_of(item)}"
-        for resource in _NAMESPACE_CONTENT
+        for resource in r.TENANT_KINDS
         for item in kube.list(resource, namespace)
         if r.name_of(item) not in _MADE_BY_KUBERNETES
         and not dig(item, "metadata", "ownerReferences")

@@ -33,8 +33,8 @@ class Watch:
             raise ApiError(404, f"the cluster does not serve {self._resource.plural}")
         self._version = pages[-1]["metadata"]["resourceVersion"]
         items = [item for page in pages for item in page.get("items") or ()]
-        self.seen = self.seen | {item["metadata"]["uid"]: item for item in items}
         self.objects = {name_of(item): item for item in items}
+        self.seen = self.seen | {item["metadata"]["uid"]: item for item in items}
         self._changed()
 
     def _follow(self) -> None:
@@ -74,6 +74,7 @@ class Watch:
         self._version = item["metadata"]["resourceVersion"]
         if event["type"] != "BOOKMARK":
             others = {name: other for name, other in self.objects.items() if name != name_of(item)}
-            self.seen = self.seen | {item["metadata"]["uid"]: item}
+            # In this order: what is in `seen` and not in `objects` counts as deleted.
             self.objects = others if event["type"] == "DELETED" else others | {name_of(item): item}
+            self.seen = self.seen | {item["metadata"]["uid"]: item}
             self._changed()

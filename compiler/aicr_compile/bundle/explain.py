@@ -28,7 +28,17 @@ def _fields(title: str, data: Json, source: Node) -> Iterator[tuple[str, str]]:
         holders = (source.nearest(path[:depth]) for depth in range(len(path), 0, -1))
         overrode = next((holder.overrode for holder in holders if holder.overrode), ())
         lines += [f"  overrode {_short(old.plain())} from {old.at}" for old in overrode]
-        yield " ".join([lines[0], str(leaf.value), *(name for name, _ in origin.uses)]), "\n".join(lines)
+        yield (
+            " ".join(
+                [
+                    lines[0],
+                    str(leaf.value),
+                    *(old.text for old in overrode),
+                    *(name for name, _ in origin.uses),
+                ]
+            ),
+            "\n".join(lines),
+        )
 
 
 def _label(root: Node, path: KeyPath) -> str:

@@ -39,6 +39,9 @@ def diff_command(
     renderers = {"text": diff.as_text, "markdown": diff.as_markdown}
     if form not in renderers:
         raise bad("--format", f"unknown format {form!r}", suggest(form, renderers))
+    for folder in (old, new):
+        if found := verify(folder):
+            raise bad(str(folder), f"this bundle is not intact: {found[0]}", "`verify` lists the rest")
     difference = diff.compare(StoredBundle(old), StoredBundle(new))
     emit(renderers[form](difference))
     raise Exit(OK if difference.is_empty else FAILED)

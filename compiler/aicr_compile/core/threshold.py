@@ -21,6 +21,8 @@ def parse_threshold(text: str, at: Position | str, unit: str, default_operator: 
     if re.search(r"\d,\d", text):
         message = f"the comma in the threshold {text!r} could be a decimal or a thousands mark"
         raise bad(at, message, "write 1.5 or 1500")
+    if operator := re.match(r"\s*(=>|=<|<>)", text):
+        raise bad(at, f"{operator[1]!r} in the threshold is not an operator", example)
     match = _THRESHOLD.fullmatch(text.strip().replace("≥", ">=").replace("≤", "<="))
     if not match or not math.isfinite(value := float(match[2])):
         raise bad(at, f"the threshold {text!r} is not a finite number", example)
@@ -32,8 +34,8 @@ def parse_threshold(text: str, at: Position | str, unit: str, default_operator: 
         raise bad(
             at, f"the threshold {text!r} ends in {match[3]!r}, but this measurement is {wanted}", example
         )
-    operator = {"": default_operator, "=": "=="}.get(match[1], match[1])
-    return {"operator": operator, "value": value, "unit": unit, "tolerance": 0.0, "effective": value}
+    symbol = {"": default_operator, "=": "=="}.get(match[1], match[1])
+    return {"operator": symbol, "value": value, "unit": unit, "tolerance": 0.0, "effective": value}
 
 
 def with_tolerance(threshold: Json, tolerance: float) -> Json:

@@ -14,12 +14,20 @@ from aicr_compile.evaluator.pods import workers
 from aicr_compile.formats.bundle import true_conditions
 
 _LOOK = "Read the Certification, Workflow and Job in run.json."
-_NEVER_STARTED = ("WorkflowValidationFailed", "CategoryNotFound", "WorkflowNameCollision")
+_NEVER_STARTED = (
+    "WorkflowValidationFailed",
+    "CategoryNotFound",
+    "WorkflowNameCollision",
+    "PartitionError",
+    "NodeDiscoveryError",
+    "DependencyCreationError",
+    "WorkloadCreationError",
+)
 
 
 def judge_certification(run: Json, record: Json, busbw: float | None) -> list[Finding]:
     cre = record["cre"]
-    return [*_ending(cre, busbw), *_coverage(run, cre), *_overrides(record)]
+    return [*_ending(cre, busbw), *coverage(run, cre), *_overrides(record)]
 
 
 def _ending(cre: Json, busbw: float | None) -> list[Finding]:
@@ -37,14 +45,9 @@ def _ending(cre: Json, busbw: float | None) -> list[Finding]:
             if "Succeeded" in holds
             else [Finding(INCONCLUSIVE, "the Certification has not finished", _LOOK)]
         )
-    if (failed := holds.get("Failed")) and failed.get("reason") in _NEVER_STARTED and not nodes:
-        return [
-            Finding(
-                INCONCLUSIVE,
-                f"CRE could not start the run: {failed['reason']}: {failed.get('message', '')}",
-                _LOOK,
-            )
-        ]
+    if setup := next((sign for sign in signs if sign in _NEVER_STARTED), None):
+        said = dig(holds, "Failed", "message", default="")
+        return [Finding(INCONCLUSIVE, f"CRE could not start the run: {setup}: {said}", _LOOK)]
     # What CRE failed only by an earlier threshold is judged again by today's.
     causes = {*signs, *(node.get("reason", "") for node in nodes)} - {"WorkflowFailed", "IterationsFailed"}
     by_threshold = (
@@ -75,7 +78,7 @@ def _missed_own_threshold(cre: Json, busbw: float | None) -> bool:
     return bool(match and busbw is not None and not OPERATORS[match[1]](busbw, float(match[2])))
 
 
-def _coverage(run: Json, cre: Json) -> list[Finding]:
+def coverage(run: Json, cre: Json) -> list[Finding]:
     """CRE drops nodes and shrinks groups in silence, and still succeeds."""
     plans = [dig_map(workflow, "status", "orchestration") for workflow in cre.get("workflows", ())]
     groups = [set(map(str, dig_list(group, "nodes"))) for plan in plans for group in dig_list(plan, "groups")]

@@ -62,6 +62,8 @@ def evaluate_bundle(
     if sweep := manifest["sweep"]:
         earlier = _earlier_runs(previous, manifest, runs) if previous else []
         runs = earlier + runs
+        if previous:
+            report["constraints"] = _worse_of(report["constraints"], previous.get("constraints", ()))
         names = (
             {*sweep["nodes"], *(node["name"] for node in previous["nodes"])}
             if previous
@@ -118,6 +120,16 @@ def _constraints(
             constraint, lambda path: (snapshot and snapshot.read(path)) or from_evidence(path)
         )
         for constraint in constraints
+    ]
+
+
+def _worse_of(current: Sequence[Json], earlier: Sequence[Json]) -> list[Json]:
+    """A retest sees only some nodes, so it cannot clear what an earlier round found on others."""
+    rank = ("fail", "warning", "pass", "not-checked").index
+    before = {(item["name"], item["expected"]): item for item in earlier}
+    return [
+        min(item, before.get((item["name"], item["expected"]), item), key=lambda found: rank(found["status"]))
+        for item in current
     ]
 
 

@@ -36,7 +36,7 @@ class _Check:
     def __init__(self, runs: Iterable[Json]) -> None:
         self.partners: Mapping[str, dict[str, list[str]]] = {PASS: {}, FAIL: {}}  # one entry for each run
         for run in runs:
-            if run["verdict"] in self.partners and len(run["nodes"]) == 2:
+            if run["verdict"] in self.partners and len(run["nodes"]) == 2 and not run.get("misplaced"):
                 for name, partner in (run["nodes"], run["nodes"][::-1]):
                     self.partners[run["verdict"]].setdefault(name, []).append(partner)
 

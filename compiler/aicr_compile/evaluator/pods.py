@@ -46,6 +46,27 @@ def unfinished(record: Json) -> list[Finding]:
     return []
 
 
+def ended_from_outside(record: Json) -> list[Finding]:
+    """A drain, a preemption or a delete kills mpirun too, and says nothing of the nodes."""
+    if record.get("outcome") == "error":
+        return unfinished(record)
+    pods = record.get("pods", ()) if record.get("outcome") != "complete" else ()
+    return [
+        Finding(
+            INCONCLUSIVE,
+            f"the pod {pod['name']} was ended from outside: {pod['disruption']}",
+            "Run it again.",
+        )
+        for pod in pods
+        if pod.get("disruption")
+    ][:1]
+
+
+def strayed(run: Json, record: Json) -> list[str]:
+    """Nodes that ran a worker, and that the run does not name."""
+    return sorted({pod["node"] for pod in workers(record)} - set(run["nodes"])) if run["nodes"] else []
+
+
 def placement(run: Json, record: Json) -> list[Finding]:
     findings = []
     nodes = [pod["node"] for pod in workers(record)]
@@ -54,7 +75,11 @@ def placement(run: Json, record: Json) -> list[Finding]:
         findings.append(
             Finding(FAIL, f"two workers shared the node {some(shared)}, so no fabric lay between them", _LOOK)
         )
-    if run["nodes"] and (others := sorted(set(nodes) - set(run["nodes"]))):
+    if record.get("outcome") == "complete" and not nodes:
+        findings.append(
+            Finding(NOTE, "the workers were gone when this was collected, so nothing shows where they ran")
+        )
+    if others := strayed(run, record):
         findings.append(
             Finding(INCONCLUSIVE, f"workers ran on {some(others)}, which this run does not name", _LOOK)
         )
@@ -72,8 +97,6 @@ def placement(run: Json, record: Json) -> list[Finding]:
 
 
 def trainjob_ending(run: Json, record: Json, log: Run | None) -> list[Finding]:
-    if record.get("outcome") == "error":  # The cluster ended it, or someone did.
-        return []
     failed = next(
         (
             item

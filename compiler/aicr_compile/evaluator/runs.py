@@ -2,10 +2,10 @@
 
 from aicr_compile.core.node import Json
 from aicr_compile.evaluator import pods
-from aicr_compile.evaluator.certification import judge_certification
+from aicr_compile.evaluator.certification import coverage, judge_certification
 from aicr_compile.evaluator.evidence import Evidence
-from aicr_compile.evaluator.judge.model import INCONCLUSIVE, NOTE, Demand, Finding
-from aicr_compile.evaluator.judge.verdict import culprit, judge_log
+from aicr_compile.evaluator.judge.model import INCONCLUSIVE, NOTE, Demand, Finding, Run
+from aicr_compile.evaluator.judge.verdict import REPORTED_FAILURE, culprit, judge_log
 from aicr_compile.evaluator.logfile import chunks_of
 from aicr_compile.evaluator.measurements import judge_measurements
 from aicr_compile.evaluator.results import result
@@ -39,47 +39,49 @@ def _judge(run: Json, transports: Json, evidence: Evidence, entry: Json) -> Json
     log = None
     if run["transport"] and evidence.log:
         # CRE's figure is its own measurement; its log still has to prove everything else.
-        demand = Demand(
-            **log_demand(run, transports[run["transport"]], None if is_cre else run["thresholds"][0])
-        )
+        threshold = None if is_cre else run["thresholds"][0]
+        demand = Demand(**log_demand(run, transports[run["transport"]], threshold))
         judgement = judge_log(chunks_of(evidence.log), demand)
         log, findings = judgement.run, findings + judgement.findings
         metrics["busbw"] = None if is_cre else judgement.busbw
         if (rank := culprit(log, demand)) and (gpu := pods.locate_gpu(rank, record)):
             entry["faultyGpus"] = [gpu]
     elif run["transport"]:
-        findings.append(
-            Finding(INCONCLUSIVE, "the launcher left no log", f"Read the events and pods in {RECORD}.")
-        )
+        findings.append(Finding(INCONCLUSIVE, "the launcher left no log", f"Read the events in {RECORD}."))
 
-    if not record:
-        findings.append(
-            Finding(
-                NOTE,
-                f"the evidence is only {LAUNCHER_LOG}, matched by its folder's name: nothing shows which "
-                "nodes or image ran",
-            )
-        )
-    if not is_cre:
+    if outside := pods.ended_from_outside(record):
+        findings = [
+            *outside,
+            *(item for item in findings if item not in outside and item.message != REPORTED_FAILURE),
+        ]
+    elif not is_cre:
         findings += pods.trainjob_ending(run, record, log)
-    elif "cre" in record:
-        largest = max((row.size for row in log.rows), default=0) if log else 0
-        measured = judge_measurements(record["cre"], run["thresholds"], largest)
-        metrics |= measured.metrics
-        findings += judge_certification(run, record, metrics.get("busbw")) + measured.findings
-        entry |= {"failedNodes": record["cre"].get("failedNodes", [])} | (
-            {"curve": measured.curve} if measured.curve else {}
+    if is_cre:
+        findings += _judge_cre(run, record, log, metrics, entry)
+    if not record:
+        message = (
+            f"the evidence is only {LAUNCHER_LOG}, matched by its folder's name: nothing shows which nodes "
+            "or image ran"
         )
-    else:
-        findings.append(
-            Finding(
-                INCONCLUSIVE,
-                "the evidence holds no Certification and no measurement",
-                "Save them with `aicr-compile collect`.",
-            )
-        )
+        findings.append(Finding(NOTE, message))
+    if pods.strayed(run, record) or ("cre" in record and is_cre and coverage(run, record["cre"])):
+        entry["misplaced"] = True  # It is no test of the nodes that it names.
 
     entry |= {key: record[key] for key in ("startedAt", "finishedAt") if key in record}
     entry["nodes"] = run["nodes"] or sorted({pod["node"] for pod in pods.workers(record)})
     entry |= {"evidence": "full" if record else "log-only", "images": pods.images_that_ran(record)}
     return result(run["name"], run["check"], findings, metrics, log) | entry
+
+
+def _judge_cre(run: Json, record: Json, log: Run | None, metrics: Json, entry: Json) -> list[Finding]:
+    """Adds CRE's figures to `metrics`, and its curve and failed nodes to `entry`."""
+    if "cre" not in record:
+        message = "the evidence holds no Certification and no measurement"
+        return [Finding(INCONCLUSIVE, message, "Save them with `aicr-compile collect`.")]
+    largest = max((row.size for row in log.rows), default=0) if log else 0
+    measured = judge_measurements(record["cre"], run["thresholds"], largest)
+    metrics.update(measured.metrics)
+    entry["failedNodes"] = record["cre"].get("failedNodes", [])
+    if measured.curve:
+        entry["curve"] = measured.curve
+    return judge_certification(run, record, metrics.get("busbw")) + measured.findings

@@ -47,7 +47,7 @@ def read_demands(recipe: Node, catalog: Catalog, tolerance: float | None, proble
                 timeout = phase.get("timeout") or check.get("timeout") or Node.of("1s", check.at)
                 seconds = math.ceil(parse_duration(timeout.text, timeout.at))
                 demands.append(Demand(check, listed[name].at, thresholds, Node.of(seconds, timeout.at)))
-    _account_for_constraints(constraints, listed, catalog, problems)
+    _account_for_constraints(recipe, constraints, listed, catalog, problems)
     _check_expressions(recipe, problems)
     if ignored := phase.get("infrastructure"):
         problems.warn(ignored.at, "`infrastructure` has no effect on a bundle")
@@ -98,11 +98,16 @@ def _thresholds(
 
 
 def _account_for_constraints(
-    constraints: dict[str, Node], listed: dict[str, Node], catalog: Catalog, problems: Problems
+    recipe: Node, constraints: dict[str, Node], listed: dict[str, Node], catalog: Catalog, problems: Problems
 ) -> None:
     owners = dict.fromkeys((PROFILE, RUNTIME, RUNTIME_REF), "")
     for name, check in catalog["checks"].items():
         owners |= dict.fromkeys((*_constraint_names(check), *check.data("constraints", default=())), name)
+    elsewhere = (recipe.list("validation", phase, "constraints") for phase in ("deployment", "conformance"))
+    for constraint in (item for group in (cluster_constraints(recipe), *elsewhere) for item in group):
+        if (name := constraint.string("name")) in owners:
+            hint = "move it to validation.performance.constraints, in an overlay"
+            problems.error(constraint["name"].at, f"the constraint {name!r} has no effect here", hint)
     for name, constraint in constraints.items():
         at = constraint["name"].at
         if name not in owners:

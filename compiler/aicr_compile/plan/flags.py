@@ -98,7 +98,7 @@ def _check_source(inputs: Inputs, problems: Problems) -> None:
     if inputs.format not in ("flux", "argocd") and (
         inputs.source_url or inputs.source_path or inputs.source_revision or inputs.source_name
     ):
-        problems.warn("--source-url", "the --source flags apply to the flux and argocd formats only")
+        problems.warn("--format", "the --source flags apply to the flux and argocd formats only")
 
 
 def parse_tolerations(texts: Sequence[str]) -> list[Json]:

@@ -16,6 +16,7 @@ from aicr_compile.sources import Dump
 
 PRODUCT = "nvidia.com/gpu.product"
 GPU_PRESENT = "nvidia.com/gpu.present"
+_NVIDIA_DEVICE = "feature.node.kubernetes.io/pci-10de.present"
 ARCH = "kubernetes.io/arch"
 Taint = tuple[str, str, str]  # key, value, effect
 
@@ -72,7 +73,8 @@ def read_inventory(dump: Dump, catalog: Catalog, problems: Problems) -> Inventor
             if machines.setdefault(machine.name, machine) is not machine:
                 problems.error(dump.file, f"node {machine.name}: metadata.name is listed twice")
     problems.stop_on_errors()
-    with_gpus = [machines[name] for name in sorted(machines) if _has_gpus(machines[name], catalog)]
+    gpu_types = {machine.instance_type for machine in machines.values() if machine.gpus}
+    with_gpus = [machines[name] for name in sorted(machines) if _has_gpus(machines[name], gpu_types, catalog)]
     others = frozenset(machines.keys() - {machine.name for machine in with_gpus})
     return Inventory(Position(dump.file), with_gpus, others, networks)
 
@@ -99,10 +101,17 @@ def _items(dump: Dump) -> tuple[list[Any], list[Any]]:
     return items, networks
 
 
-def _has_gpus(machine: Machine, catalog: Catalog) -> bool:
+def _has_gpus(machine: Machine, gpu_types: set[str], catalog: Catalog) -> bool:
     """A node whose device plugin is down shows no GPU. It must still be accounted for."""
-    labelled = PRODUCT in machine.labels or machine.labels.get(GPU_PRESENT) == "true"
-    return bool(machine.gpus or machine.hami or labelled or machine.instance_type in catalog["instanceTypes"])
+    labelled = PRODUCT in machine.labels or "true" in map(machine.labels.get, (GPU_PRESENT, _NVIDIA_DEVICE))
+    had_some = names.GPU in machine.allocatable and machine.instance_type in gpu_types
+    return bool(
+        machine.gpus
+        or machine.hami
+        or labelled
+        or had_some
+        or machine.instance_type in catalog["instanceTypes"]
+    )
 
 
 def _machine(item: Json, file: str, problems: Problems) -> Machine:

@@ -13,7 +13,7 @@ def support_matrix(catalog: Catalog, store: Store) -> list[tuple[str, ...]]:
         check, criteria = row.string("check"), row.strings("criteria")
         floors = (
             (constraint.string("value"), name)
-            for name, overlay in store.overlays.items()
+            for name, overlay in reversed(store.overlays.items())  # a user's come last, and count first
             if not row.get("fabric") and criteria.items() <= overlay.strings("spec", "criteria").items()
             for constraint in overlay.list("spec", "validation", "performance", "constraints")
             if constraint.string("name") == check

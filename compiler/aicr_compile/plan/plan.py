@@ -132,6 +132,10 @@ def _warn_of_row(check: PlannedCheck, problems: Problems) -> None:
     demand, row = check.workload.demand, check.workload.row
     if problem := row.get("knownProblem"):
         problems.warn(problem.at, f"{demand.name} has a known problem: {problem.text}")
+    if fabric := row.get("fabric"):
+        problems.note(
+            demand.at, f"{demand.name} runs over {fabric.text}; no shipped floor was measured on that"
+        )
     if (measured := row.data("measuredOn", "nodes")) and measured != check.node_count:
         message = (
             f"the floor of {demand.name} holds for {measured} nodes, and this run has {check.node_count}"

@@ -57,6 +57,7 @@ class Qualifier(NamedTuple):
         ]
         if not rows:
             over = f" over {fabric}" if fabric != fabrics[0] else ""
+            over += f", which {PROFILE} names" if criteria is not self.criteria else ""
             return Skip(
                 demand.name, f"not qualified for {criteria['accelerator']} on {criteria['service']}{over}"
             )

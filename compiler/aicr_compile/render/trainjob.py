@@ -52,6 +52,10 @@ def render_trainjob(context: Context, check: PlannedCheck, site: Site) -> Render
 
     sized = not own or any("${MAX_MESSAGE_SIZE}" in leaf.text for _, leaf in own.leaves())
     max_bytes = _bytes(check.shape.parameters.require("maxBytes", workload.demand.at).text) if sized else None
+    if not own and _bytes((smallest := check.shape.parameters.require("minBytes", COMPILER)).text) > (
+        max_bytes or 0
+    ):
+        raise bad(smallest.at, f"minBytes {smallest.text} is above maxBytes")
     setup, job = [namespace(context, workload.runtime.get("podSecurity")), *objects], _trainjob(check)
     plain = final = [*setup, _wrapped(runtime, pieces["bounded"], lookup), job]
     if context.inputs.gated:

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from aicr_compile.core.errors import Problems, suggest
+from aicr_compile.core.errors import Problems, nearest, suggest
 from aicr_compile.core.node import Node
 from aicr_compile.inputs import CRITERIA
 from aicr_compile.resolve.store import ROOT, Store
@@ -40,6 +40,23 @@ class Matcher:
             if node.text not in values:
                 problems.error(node.at, f"unknown {key} {node.text!r}", suggest(node.text, values))
 
+    def warn_of_near_misses(self, query: Query, problems: Problems) -> None:
+        """An overlay may declare any value, so a typo there would just keep it from applying."""
+        for name, stated in self.stated.items():
+            for key in stated.keys() & query.keys() & self.known.keys():
+                value, asked = stated[key], query[key].text
+                if (
+                    value != asked
+                    and value not in self.known[key].data("values")
+                    and nearest(value, [asked], 0.8)
+                ):
+                    at = self.store.overlays[name].nearest(("spec", "criteria", key)).at
+                    problems.warn(
+                        at,
+                        f"the overlay {name!r} is for {key} {value!r}, so it does not apply",
+                        f"did you mean {asked!r}?",
+                    )
+
     def applied(self, query: Query, last: str | None = None) -> list[str]:
         """Names in merge order. `last` is an overlay that must be merged after the other leaves."""
         asked = {key: node.text for key, node in query.items()}
@@ -75,7 +92,7 @@ class Matcher:
             else "see `aicr-compile list`, or add an overlay with --data"
         )
         uncovered = self.uncovered(query, applied)
-        for key in uncovered:
+        for key in uncovered[:1] if additions else uncovered:  # One missing flag is one mistake.
             beside = ", ".join(f"{other} {value}" for other, value in asked.items() if other != key)
             message = f"no overlay covers {key} {asked[key]!r}" + (f" with {beside}" if beside else "")
             problems.error(query[key].at, message, hint)

@@ -53,6 +53,7 @@ def resolve(
             "give --service, --accelerator and --intent, or --recipe FILE",
         )
     matcher.check_values(query, problems)
+    matcher.warn_of_near_misses(query, problems)
     problems.stop_on_errors()
     applied = matcher.applied(query, last)
     matcher.check_coverage(query, applied, problems)
@@ -97,6 +98,7 @@ def _merge(store: Store, applied: list[str], query: Query, choice: str, problems
     metadata: Json = {"appliedOverlays": [Node.of(name, store.overlays[name].at) for name in applied]}
     if selected := _apply_profile(draft, overlays, choice):
         metadata["selectedProfile"] = selected
+    _warn_of_lost_values(store, draft.phases.get("performance"), problems)
     _warn_of_old_rule(overlays, draft.phases.get("performance"), problems)
     header = {"kind": "RecipeResult", "apiVersion": "aicr.run/v1beta2" if selected else "aicr.run/v1"}
     recipe = header | {"metadata": metadata, "criteria": _criteria(query)} | draft.finish()
@@ -127,6 +129,18 @@ def _apply_profile(draft: Draft, overlays: Sequence[Node], choice: str) -> Json 
     draft.add_profile(profile.string("name"), values[wanted])
     advertiser = values[wanted].get("advertiser")
     return {"name": profile["name"], "value": wanted} | ({"advertiser": advertiser} if advertiser else {})
+
+
+def _warn_of_lost_values(store: Store, phase: Node | None, problems: Problems) -> None:
+    """By aicr's order, one of our overlays can be merged after a user's."""
+    for constraint in phase.list("constraints") if phase else ():
+        value = constraint["value"]
+        for lost in value.overrode if value.at.file in store.shipped else ():
+            if lost.at.file not in store.shipped and lost.text != value.text:
+                message = (
+                    f"this {constraint.string('name')} {lost.text} loses to a shipped overlay's {value.text}"
+                )
+                problems.warn(lost.at, message, f"name the overlay at {value.at} as your `base`")
 
 
 def _warn_of_old_rule(overlays: Sequence[Node], merged: Node | None, problems: Problems) -> None:

@@ -16,6 +16,7 @@ class Store(NamedTuple):
     overlays: dict[str, Node]
     mixins: dict[str, Node]
     components: dict[str, Node]  # entries of the users' registry.yaml
+    shipped: frozenset[str] = frozenset()  # the files of our own overlays
 
     def chain(self, name: str) -> list[str]:
         """From the root to `name`."""
@@ -39,7 +40,15 @@ def build_store(layers: Sequence[Layer], extra: Node | None, problems: Problems)
     problems.stop_on_errors()
     _check_references(overlays, mixins, problems)
     problems.stop_on_errors()
-    return Store(overlays, mixins, components)
+    bases = {ROOT, *(overlay.string("spec", "base") for overlay in overlays.values())}
+    for name, overlay in overlays.items():
+        if name not in bases and not overlay.get("spec", "criteria"):
+            message = f"the overlay {name!r} can never apply: it has no criteria, and is no overlay's base"
+            problems.warn(overlay.at, message, "criteria are not inherited; give it its own")
+    shipped = frozenset(
+        document.at.file for documents in layers[0].overlays.values() for document in documents
+    )
+    return Store(overlays, mixins, components, shipped)
 
 
 def _by_name(

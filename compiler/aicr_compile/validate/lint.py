@@ -1,10 +1,11 @@
 """What Trainer would accept and then mishandle."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 
 from aicr_compile.core.errors import Problems, suggest
-from aicr_compile.core.names import LAUNCHER, MAIN_CONTAINER, WORKER, is_object_name
+from aicr_compile.core.names import GPU, LAUNCHER, MAIN_CONTAINER, WORKER, is_object_name
 from aicr_compile.core.node import Node
 from aicr_compile.formats.bundle import generated_claim_template
 from aicr_compile.render.pods import JOBS, main_container, pod_paths
@@ -61,6 +62,7 @@ def lint(objects: Sequence[Node], problems: Problems) -> None:
     ):
         problems.error(reference.at, "runtimeRef must name this run's runtime, with kind: TrainingRuntime")
     _lint_policy(runtime, problems)
+    _lint_benchmark(runtime, job.data("spec", "trainer", "numNodes"), problems)
     for path in pod_paths(runtime).values():
         _lint_pod(runtime.nearest(path), problems)
     offered = {
@@ -105,6 +107,29 @@ def _lint_policy(runtime: Node, problems: Problems) -> None:
         if job.string("name") in (WORKER, LAUNCHER) and job.data("replicas", default=1) != 1:
             problems.error(job["replicas"].at, "replicas must be 1: the TrainJob's numNodes sets the workers")
         earlier.add(job.string("name"))
+
+
+def _lint_benchmark(runtime: Node, nodes: int, problems: Problems) -> None:
+    """What would hold GPUs for a run that cannot pass."""
+    pods, slots = pod_paths(runtime), runtime.data("spec", "mlPolicy", "mpi", "numProcPerNode")
+    launcher, worker = (
+        runtime.nearest(main_container(runtime, pods[job]) or ()) for job in (LAUNCHER, WORKER)
+    )
+    command = " ".join(word.text for word in launcher.list("args"))
+    if slots and (ranks := re.search(r" -np (\d{1,9}) ", command)) and int(ranks[1]) != nodes * slots:
+        message = f"mpirun starts {ranks[1]} ranks, and the run has {nodes} nodes of {slots}"
+        problems.warn(launcher.at, message, "write ${GPU_COUNT}")
+    if not worker.get("resources", "limits", GPU) and not worker.list("resources", "claims"):
+        problems.warn(worker.at, "the workers ask for no GPU", f"add a limit of {GPU}")
+    variables = [
+        (v.string("name"), v.string("value")) for item in (launcher, worker) for v in item.list("env")
+    ]
+    if "NCCL_DEBUG=INFO" not in command and ("NCCL_DEBUG", "INFO") not in variables:
+        problems.warn(
+            launcher.at,
+            "without NCCL_DEBUG=INFO the log cannot prove its transport",
+            "pass it with mpirun -x",
+        )
 
 
 def _lint_pod(pod: Node, problems: Problems) -> None:

@@ -53,6 +53,7 @@ class Row(NamedTuple):
     corrupt: bool
     checked: bool
     whole: bool
+    reduces: bool  # by its redop and root, it could be an all-reduce
     lines: tuple[Quote, ...]
 
 

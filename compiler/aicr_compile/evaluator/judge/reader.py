@@ -24,7 +24,9 @@ _RANK = re.compile(
 _OPENING = ("# nccl-tests version", "# Collective test starting", "# nThread")
 _FAILURE = re.compile(
     r"Test (?:NCCL failure|CUDA failure|timeout|failure)|exited with non-zero status|exited on signal"
-    r"|a non-zero exit code\. Per user-direction"
+    r"|a non-zero exit code\. Per user-direction|noticed that process rank|exiting improperly"
+    r"|\*\*\* Process received signal|MPI_ABORT was invoked"
+    r"|RTE (?:has lost communication|was unable to reliably start)"
 )
 _EXIT = re.compile(r"aicr-compile: mpirun exit status (\d{1,3})$")
 _GAP = "aicr-compile: part of the log was lost here"
@@ -78,7 +80,9 @@ class _Reader:
         if known := max((host for host in hosts if word.endswith(host)), key=len, default=None):
             return len(before) - len(known)
         figure = re.match(rb"N/A|\d\d:\d\d:\d\d|[-+]?\d+\.?\d*(?:e[-+]\d\d)?%?|", word)
-        return len(before) - len(word) + (figure.end() if figure else 0)
+        end = figure.end() if figure else 0
+        # Where the host may start with a digit too, the cell is given up.
+        return len(before) - len(word) + (end if word[end : end + 1].isalpha() else 0)
 
     def _text(self, text: str, said: Quote) -> None:
         if text.startswith(GATE_MARK):
@@ -175,6 +179,8 @@ class _Reader:
         elif re.match(r"# Avg bus bandwidth\s*:\s*\S", text):
             self.close_row()
             self.run.average = said
+        elif (match := re.match(r"# Collective test concluded: (\S+_perf)", text)) and not self.run.program:
+            self.run.program = match[1], said
 
     def _opening(self, opening: str, text: str, said: Quote) -> None:
         later = _OPENING[_OPENING.index(opening) :]

@@ -47,7 +47,10 @@ def parse_row(cells: list[str], columns: list[str], lines: tuple[Quote, ...]) ->
         for name, cell in checks
     )
     checked = bool(checks) and all(_number(cell) >= 0 for _, cell in checks)
-    return Row(int(cells[0]), busbw, corrupt, checked, whole, lines)
+    named = dict(zip(columns, cells, strict=False))
+    reduces = not whole or (named.get("redop") not in (None, "none") and named.get("root", "-1") == "-1")
+    # In a row that has lost a cell, the others may be under the wrong heading.
+    return Row(int(cells[0]), busbw if whole else math.nan, corrupt, checked, whole, reduces, lines)
 
 
 def _number(cell: str) -> float:

@@ -17,6 +17,7 @@ OPERATORS = {
     "==": operator.eq,
     "!=": operator.ne,
 }
+REPORTED_FAILURE = "the benchmark or mpirun reported a failure"
 _WHOLE_LOG = (
     "Save the launcher's whole log; `kubectl logs` returns only what the kubelet has not rotated away."
 )
@@ -62,11 +63,7 @@ def size_in_words(size: int) -> str:
 def _completion(run: Run) -> list[Finding]:
     if run.failures:
         timed_out = run.exit_status == 124  # from timeout(1)
-        message = (
-            "mpirun did not finish before its deadline"
-            if timed_out
-            else "the benchmark or mpirun reported a failure"
-        )
+        message = "mpirun did not finish before its deadline" if timed_out else REPORTED_FAILURE
         advice = (
             "Start from the first NCCL WARN or failure line, then read the workers' logs and their nodes' "
             "dmesg."
@@ -85,6 +82,17 @@ def _completion(run: Run) -> list[Finding]:
                 (run.last,) if run.last else (),
             )
         ]
+    processes = {(rank.host, rank.pid) for rank in run.ranks.values()}
+    for (process, _, _), said in run.networks.items():
+        if run.average and said.line > run.average.line and process not in processes:
+            return [
+                Finding(
+                    INCONCLUSIVE,
+                    "another run began after this one, and the log ends in it",
+                    _WHOLE_LOG,
+                    (said,),
+                )
+            ]
     if run.gap:
         return [Finding(INCONCLUSIVE, "part of the log was lost", _WHOLE_LOG, (run.gap,))]
     if run.overflowed:
@@ -99,7 +107,9 @@ def _completion(run: Run) -> list[Finding]:
 
 
 def _data(run: Run) -> list[Finding]:
-    corrupt = [line for row in run.rows if row.corrupt for line in row.lines][:3]
+    corrupt = [
+        line for row in run.rows if row.corrupt and (row.whole or not run.finished) for line in row.lines
+    ][:3]
     if run.out_of_bounds and not run.out_of_bounds[0]:
         corrupt.append(run.out_of_bounds[1])
     if corrupt:
@@ -222,6 +232,9 @@ def _bandwidth(run: Run, demand: Demand) -> tuple[float | None, list[Finding]]:
                 (run.program[1],),
             )
         ]
+    if other := next((row for row in run.rows if not row.reduces), None):
+        message = "the table's redop or root is that of another collective than all-reduce"
+        return None, [Finding(INCONCLUSIVE, message, "Run all_reduce_perf.", other.lines)]
     if run.reduced:
         short = INCONCLUSIVE if demand.max_bytes else NOTE
         message = f"GPU memory was short, so the largest size was lowered to {size_in_words(run.reduced[0])}"
