@@ -3,12 +3,9 @@
 import json
 from collections.abc import Iterator
 from functools import cached_property
+from importlib import import_module
 
-from aicr_compile.bundle.argocd import ArgoCD
-from aicr_compile.bundle.flux import Flux
-from aicr_compile.bundle.helm import Helm
 from aicr_compile.bundle.layout import Extras, Format, kustomization
-from aicr_compile.bundle.plain import Plain
 from aicr_compile.bundle.readme import readme
 from aicr_compile.core.hashing import digest_of
 from aicr_compile.core.node import Json, Node, dig, replaced
@@ -20,7 +17,8 @@ from aicr_compile.render.common import Context, deadline_seconds
 from aicr_compile.render.runs import Run
 from aicr_compile.resolve.draft import is_enabled
 
-_FORMATS: dict[str, type[Format]] = {"kustomize": Plain, "helm": Helm, "argocd": ArgoCD, "flux": Flux}
+# Each format's module and class. Only the one in use is loaded.
+_FORMATS = {"kustomize": "plain.Plain", "helm": "helm.Helm", "argocd": "argocd.ArgoCD", "flux": "flux.Flux"}
 _TRAINER = "prerequisites/trainer"
 
 
@@ -30,7 +28,8 @@ class Compiled:
         self.recipe = recipe
         self.runs = runs
         self.trainer = trainer
-        self._format = _FORMATS[context.inputs.format](
+        module, _, name = _FORMATS[context.inputs.format].partition(".")
+        self._format: Format = getattr(import_module(f"{__package__}.{module}"), name)(
             context.inputs, bool(context.plan.sweep), context.problems
         )
         self.objects = {run.planned.name: self._marked(run) for run in runs}

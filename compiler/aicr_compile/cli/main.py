@@ -13,10 +13,10 @@ from aicr_compile.version import __version__
 
 # Each command's module, in the order that help lists them. The function has the command's name.
 COMMANDS = {
-    "list": "compiling",
-    "resolve": "compiling",
-    "build": "compiling",
-    "explain": "compiling",
+    "list": "inspecting",
+    "resolve": "inspecting",
+    "build": "building",
+    "explain": "inspecting",
     "verify": "reviewing",
     "diff": "reviewing",
     "lock": "supply",

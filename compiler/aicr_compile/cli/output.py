@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
+from aicr_compile.core.errors import Problems
 from aicr_compile.core.files import os_error, write_atomically
 from aicr_compile.core.markup import printable
 
@@ -17,6 +18,11 @@ def say(text: str) -> None:
     with suppress(OSError):  # A closed terminal must not stop a teardown.
         sys.stderr.write(printable(text) + "\n")
         sys.stderr.flush()
+
+
+def remark(problems: Problems) -> None:
+    for found in problems.remarks:
+        say(str(found))
 
 
 def emit(text: str | Iterable[str], path: Path | None = None) -> None:

@@ -1,8 +1,9 @@
 """A node list from kubectl or from `aicr-compile inventory`, as typed values."""
 
+import fnmatch
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from fnmatch import fnmatchcase
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from aicr_compile.catalog.catalog import Catalog
@@ -17,6 +18,7 @@ from aicr_compile.sources import Dump
 PRODUCT = "nvidia.com/gpu.product"
 GPU_PRESENT = "nvidia.com/gpu.present"
 _NVIDIA_DEVICE = "feature.node.kubernetes.io/pci-10de.present"
+_DETECTED = ("providerID", "osImage")
 ARCH = "kubernetes.io/arch"
 Taint = tuple[str, str, str]  # key, value, effect
 
@@ -182,26 +184,25 @@ def commonest(values: Iterable[str], prefer: str = "") -> str:
     return min(counts, key=lambda value: (-counts[value], value != prefer, value), default="")
 
 
+@lru_cache(maxsize=256)
 def is_product(product: str, accelerator: Node) -> bool:
-    return any(fnmatchcase(product, pattern.text) for pattern in accelerator.list("products"))
+    return any(fnmatch.fnmatchcase(product, pattern.text) for pattern in accelerator.list("products"))
 
 
 def detect_criteria(machines: Sequence[Machine], catalog: Catalog, at: Position) -> dict[str, Node]:
     """What most of the nodes agree on."""
     votes: dict[str, list[str]] = {}
-    kinds = Counter(
-        (m.instance_type, m.product, m.facts["providerID"][:60], m.facts["osImage"]) for m in machines
-    )
-    for (instance_type, product, provider, os_image), number in kinds.items():
+    for (instance_type, product), number in Counter((m.instance_type, m.product) for m in machines).items():
         known = catalog["instanceTypes"].get(instance_type)
         told = {key: known.string(key) for key in ("service", "accelerator")} if known else {}
         for name, entry in catalog["accelerators"].items():
             if is_product(product, entry):
                 told["accelerator"] = name
-        for name, detector in catalog["detectors"].items():
-            for key, fact in (("providerID", provider), ("osImage", os_image)):
-                if fact and fnmatchcase(fact, detector.string(key)):
-                    told[detector.string("criterion")] = name
         for key, value in told.items():
             votes.setdefault(key, []).extend([value] * number)
-    return {key: Node.of(commonest(values), at) for key, values in sorted(votes.items())}
+    for name, detector in catalog["detectors"].items():
+        for field in _DETECTED:
+            if pattern := detector.string(field):
+                matches = fnmatch.filter([machine.facts[field] for machine in machines], pattern)
+                votes.setdefault(detector.string("criterion"), []).extend([name] * len(matches))
+    return {key: Node.of(commonest(values), at) for key, values in sorted(votes.items()) if values}

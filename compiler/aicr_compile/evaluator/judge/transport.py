@@ -146,8 +146,8 @@ def _network_faults(run: Run, traffic: _Traffic, proof: Proof) -> list[Finding]:
         if wrong:
             values = ", ".join(sorted({value for bad, _ in wrong.values() for value in bad}))
             message = (
-                f"the {detail['what']} is {values} on {_hosts(process for process, _ in wrong)}, which is "
-                f"not {name}"
+                f"the {detail['what']} is {values} on {_hosts(process for process, _ in wrong)}, "
+                f"which {name} does not allow"
             )
             faults.append(Finding(FAIL, message, _CHECK_FABRIC, _few(said for _, said in wrong.values())))
     return faults

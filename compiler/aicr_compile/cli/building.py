@@ -1,0 +1,60 @@
+"""build."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Exit, Option
+
+from aicr_compile.cli.flags import format_flags, input_flags, with_flags
+from aicr_compile.cli.output import FAILED, emit, remark, say
+from aicr_compile.core.errors import bad
+from aicr_compile.core.markup import count, printable
+from aicr_compile.formats.writing import differences, write_bundle
+from aicr_compile.inputs import Inputs
+from aicr_compile.load.sources import load_sources
+from aicr_compile.pipeline import compile_sources
+
+
+@with_flags(inputs=input_flags, form=format_flags)
+def build_command(
+    inputs: Inputs,
+    form: dict[str, Any],
+    output: Annotated[
+        Path | None,
+        Option("--output", "-o", metavar="DIR", help="The bundle's folder. Without it, print the objects."),
+    ] = None,
+    check: Annotated[
+        bool, Option("--check", help="Write nothing; exit 1 unless DIR is what the inputs give.")
+    ] = False,
+) -> None:
+    """Compile a bundle, offline.
+
+    \b
+    Examples:
+      aicr-compile build --service eks --accelerator h100 --intent training -o out
+      aicr-compile build --inventory nodes.yaml --intent training --sweep -o fleet
+      aicr-compile build --recipe recipe.yaml --format flux --source-path gpu -o gpu
+    """
+    if check and not output:
+        raise bad("--check", "it needs a bundle to compare with", "add -o DIR")
+    inputs = replace(inputs, **form)
+    compiled = compile_sources(inputs, load_sources(inputs))
+    remark(compiled.context.problems)
+    if not output or str(output) == "-":
+        emit(compiled.stream())
+    elif check:
+        if found := differences(compiled.files(), output):
+            emit(
+                printable("\n".join([*found, f"{output} is not what its inputs give; build it again"])) + "\n"
+            )
+            raise Exit(FAILED)
+        say(f"{output} is up to date")
+    else:
+        if kept := write_bundle(compiled.files(), output):
+            say(f"warning: files that the old bundle did not list were moved to {kept}")
+        say(
+            f"wrote {count(len(compiled.runs), 'run')} in {count(compiled.runs[-1].planned.wave, 'wave')} "
+            f"to {output}"
+        )
+        emit(compiled.manifest["digest"] + "\n")
