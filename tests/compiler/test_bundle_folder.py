@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from aicr_compile.formats import writing
-from aicr_compile.formats.bundle import bundle_digest, checksums
+from aicr_compile.formats.bundle import bundle_digest, with_checksums
 from tests.support.commands import cli, tool
 from tests.support.inputs import BW, FAKE_DIGEST, GB200, H100, PAIR, build, manifest, recipe, tree, write
 
@@ -18,7 +18,7 @@ JOB = f"runs/{BW}/job/trainjob.yaml"
 
 def reseal():
     files = {name: content for name, content in tree("out").items() if name != "checksums.txt"}
-    Path("out/checksums.txt").write_bytes(checksums(files))
+    Path("out/checksums.txt").write_bytes(dict(with_checksums(files.items()))["checksums.txt"])
 
 
 @pytest.mark.parametrize("atomic_exchange", [True, False])

@@ -33,11 +33,11 @@ class Bundle:
 
     def files(self) -> dict[str, bytes]:
         """Every file, by its path in the bundle."""
-        return self._compiled.files()
+        return dict(self._compiled.files())
 
     def write(self, folder: str | Path) -> None:
         """Atomically, as `build -o` does."""
-        write_bundle(self.files(), Path(folder))
+        write_bundle(self._compiled.files(), Path(folder))
 
 
 def compile_bundle(inputs: Inputs) -> Bundle:

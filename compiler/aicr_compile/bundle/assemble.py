@@ -11,7 +11,7 @@ from aicr_compile.core.hashing import digest_of
 from aicr_compile.core.node import Json, Node, dig, replaced
 from aicr_compile.core.schema import FORMAT_VERSION
 from aicr_compile.core.yamlwrite import Emitter, dump
-from aicr_compile.formats.bundle import CHECKSUMS, MANIFEST, bundle_digest, checksums
+from aicr_compile.formats.bundle import MANIFEST, bundle_digest, with_checksums
 from aicr_compile.plan.demands import cluster_constraints
 from aicr_compile.render.common import Context, deadline_seconds
 from aicr_compile.render.runs import Run
@@ -86,9 +86,9 @@ class Compiled:
         }
         return manifest | {"digest": bundle_digest(manifest)}
 
-    def files(self) -> dict[str, bytes]:
-        files = {path: text.encode() for path, text in self._texts()}
-        return files | {CHECKSUMS: checksums(files)}
+    def files(self) -> Iterator[tuple[str, bytes]]:
+        """One at a time: a large gated sweep has hundreds of megabytes of them."""
+        return with_checksums((path, text.encode()) for path, text in self._texts())
 
     def _texts(self) -> Iterator[tuple[str, str]]:
         folders = []

@@ -1,12 +1,13 @@
 """Names and rules of the bundle format. schemas/bundle.schema.json describes bundle.json."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from aicr_compile.core.hashing import digest_of, sha256
 from aicr_compile.core.node import Json, dig, dig_list
 
+Files = Iterable[tuple[str, bytes]]  # each path in the bundle, with its content
 MANIFEST = "bundle.json"
 CHECKSUMS = "checksums.txt"
 TRAINJOB_CRD = "trainjobs.trainer.kubeflow.org"
@@ -37,8 +38,13 @@ def bundle_digest(manifest: Json) -> str:
     return digest_of({key: value for key, value in manifest.items() if key != "digest"})
 
 
-def checksums(files: Mapping[str, bytes]) -> bytes:
-    return "".join(f"{sha256(files[path])}  {path}\n" for path in sorted(files)).encode()
+def with_checksums(files: Files) -> Iterator[tuple[str, bytes]]:
+    """The same files, and then checksums.txt."""
+    sums = {}
+    for path, content in files:
+        sums[path] = sha256(content)
+        yield path, content
+    yield CHECKSUMS, "".join(f"{sums[path]}  {path}\n" for path in sorted(sums)).encode()
 
 
 def waves(runs: list[Json]) -> list[list[Json]]:

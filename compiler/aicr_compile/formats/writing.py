@@ -3,17 +3,16 @@
 import errno
 import os
 import shutil
-from collections.abc import Mapping
 from pathlib import Path
 
 from aicr_compile.core import limits
 from aicr_compile.core.errors import bad, some
 from aicr_compile.core.files import os_error, read_bytes
-from aicr_compile.formats.bundle import CHECKSUMS, MANIFEST
+from aicr_compile.formats.bundle import CHECKSUMS, MANIFEST, Files
 from aicr_compile.formats.stored import list_files, listed_checksums
 
 
-def write_bundle(files: Mapping[str, bytes], folder: Path) -> Path | None:
+def write_bundle(files: Files, folder: Path) -> Path | None:
     """Returns where files that the old bundle did not list were moved to, if there were any."""
     target = folder.resolve()
     if Path.cwd().is_relative_to(target):
@@ -24,7 +23,7 @@ def write_bundle(files: Mapping[str, bytes], folder: Path) -> Path | None:
         )
     scratch = target.with_name(f".{target.name}.aicr-{os.getpid()}")
     try:
-        strays = _strays(folder, files)
+        strays = _strays(folder)
         target.parent.mkdir(parents=True, exist_ok=True)
         _remove_leftovers(target)
         try:
@@ -38,20 +37,21 @@ def write_bundle(files: Mapping[str, bytes], folder: Path) -> Path | None:
     return kept
 
 
-def differences(files: Mapping[str, bytes], folder: Path) -> list[str]:
+def differences(files: Files, folder: Path) -> list[str]:
     """How a folder differs from these files."""
     present = set(list_files(folder)) if folder.is_dir() else set()
     found = []
-    for name in sorted(present | files.keys()):
-        if name not in present or name not in files:
-            found.append(f"{'missing' if name in files else 'stale'}: {name}")
-        elif (raw := read_bytes(folder / name, limits.DUMP_BYTES)) != files[name]:
-            crlf = raw.replace(b"\r\n", b"\n") == files[name]
+    for name, content in files:
+        if name not in present:
+            found.append(f"missing: {name}")
+        elif (raw := read_bytes(folder / name, limits.DUMP_BYTES)) != content:
+            crlf = raw.replace(b"\r\n", b"\n") == content
             found.append(f"{'checked out with CRLF line ends' if crlf else 'changed'}: {name}")
-    return found
+        present.discard(name)
+    return sorted([*found, *(f"stale: {name}" for name in present)])
 
 
-def _strays(folder: Path, files: Mapping[str, bytes]) -> list[str]:
+def _strays(folder: Path) -> list[str]:
     if not folder.exists() or (folder.is_dir() and not any(folder.iterdir())):
         return []
     listed = listed_checksums(folder) if (folder / CHECKSUMS).is_file() else {}
@@ -61,7 +61,7 @@ def _strays(folder: Path, files: Mapping[str, bytes]) -> list[str]:
             "this exists and is not a bundle, so it is left alone",
             "name a new or an empty folder",
         )
-    ours = {name.partition("/")[0] for name in (*listed, *files)}
+    ours = {name.partition("/")[0] for name in listed}
     if foreign := sorted(
         e.name for e in folder.iterdir() if e.name not in ours and (e.is_dir() or e.name == ".git")
     ):
@@ -83,11 +83,14 @@ def _keep(strays: list[str], target: Path) -> Path:
     return kept
 
 
-def _write_all(files: Mapping[str, bytes], folder: Path) -> None:
-    for parent in sorted({name.rpartition("/")[0] for name in files}):
-        (folder / parent).mkdir(parents=True, exist_ok=True)
-    for name, content in files.items():
-        (folder / name).write_bytes(content)
+def _write_all(files: Files, folder: Path) -> None:
+    made = set()
+    for name, content in files:
+        path = folder / name
+        if path.parent not in made:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            made.add(path.parent)
+        path.write_bytes(content)
 
 
 def _remove_leftovers(target: Path) -> None:
