@@ -24,8 +24,8 @@ def main():
     out = ROOT / "dist" / "rehearsal"
     out.mkdir(parents=True, exist_ok=True)
     print(
-        "SIMULATED: a real control plane, with stand-ins for the GPUs, the kubelet and Trainer. gpu-05 is "
-        "slow.",
+        "SIMULATED: a real control plane, with stand-ins for the GPUs, "
+        "the kubelet and Trainer. gpu-05 is slow.",
         flush=True,
     )
     with tempfile.TemporaryDirectory() as scratch, simulated_cluster(Path(scratch), crds()) as cluster:

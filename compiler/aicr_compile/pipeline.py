@@ -9,8 +9,9 @@ from aicr_compile.core.node import Node
 from aicr_compile.inputs import Inputs
 from aicr_compile.pin.pinner import Pinner, read_locks
 from aicr_compile.pin.reference import parse_image
+from aicr_compile.plan.detect import detect_criteria
 from aicr_compile.plan.flags import check_flags
-from aicr_compile.plan.inventory import Inventory, detect_criteria, read_inventory
+from aicr_compile.plan.inventory import Inventory, read_inventory
 from aicr_compile.plan.plan import make_plan
 from aicr_compile.render.common import Context
 from aicr_compile.render.runs import Run, render_runs

@@ -9,6 +9,7 @@ import pytest
 from tests.cluster.helpers import launcher_runs, namespace, run, start_run
 from tests.support.commands import cli, finish, spawn, tool
 from tests.support.controlplane import eventually
+from tests.support.crds import minimal_crd
 from tests.support.inputs import BW, CRE, GB200, H100, PAIR, build, fleet, grace_node, recipe, tree, write
 
 pytestmark = pytest.mark.cluster
@@ -141,3 +142,13 @@ def test_a_pull_secret_is_copied_in_and_stays_out_of_the_evidence(cluster):
     assert not any(
         value.encode() in content for folder in ("out", "evidence") for content in tree(folder).values()
     )
+
+
+def test_a_trainer_that_is_there_is_used_and_left_alone(cluster):
+    manifests = write("trainer.yaml", minimal_crd("trainer.kubeflow.org/v1alpha1", "TrainJob"))
+    build(*H100, "--trainer-manifests", manifests)
+    run().ok()
+    touched = {
+        event["objectRef"].get("namespace") or event["objectRef"]["name"] for event in cluster.writes()
+    }
+    assert touched == {namespace()}

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from aicr_compile.applier.kube import connect
+from aicr_compile.applier.kubeconfig import connect
 from aicr_compile.applier.resources import CONFIG_MAPS
 from aicr_compile.applier.watch import Watch
 from tests.cluster.helpers import launcher_runs, namespace, remove, run, start_run, wait_for_line

@@ -59,8 +59,8 @@ def log(transport="efa", busbw=480.0, hosts=("w-0", "w-1"), gpus=8, cuda_fault=N
             )
         )
     lines.append(
-        "#       size         count      type   redop    root     time   algbw   busbw  #wrong     time   "
-        "algbw   busbw  #wrong"
+        "#       size         count      type   redop    root     time "
+        "  algbw   busbw  #wrong     time   algbw   busbw  #wrong"
     )
     for rank in range(gpus - 1, total, gpus):
         via = "via P2P/MNNVL" if nvlink else f"[send] via NET/{network}/0/GDRDMA"

@@ -18,8 +18,8 @@ JUDGE = [PROGRAM, "evaluate", "--transport", "efa", "--nodes", "2", "--threshold
 def show(what: str, value: float, target: float, detail: str, at_least: bool = False) -> None:
     met = value >= target if at_least else value <= target
     print(
-        f"| {what} | {value:.3g} | {'>=' if at_least else '<='} {target:g}, {'met' if met else 'MISSED'} | "
-        f"{detail} |",
+        f"| {what} | {value:.3g} | {'>=' if at_least else '<='} {target:g}, "
+        f"{'met' if met else 'MISSED'} | {detail} |",
         flush=True,
     )
 
@@ -46,8 +46,8 @@ def against_peers() -> None:
                 )
             else:
                 print(
-                    f"| {title}, times `{peer}` | {ours.seconds / cost.seconds:.3g} | none | {ours} "
-                    f"against {cost} |"
+                    f"| {title}, times `{peer}` | {ours.seconds / cost.seconds:.3g} "
+                    f"| none | {ours} against {cost} |"
                 )
         if flags:
             show("Evaluating them, times their build", others[2].seconds / ours.seconds, 3, str(others[2]))

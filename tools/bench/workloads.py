@@ -47,8 +47,8 @@ def long_log(megabytes: int) -> Path:
                 file.write(
                     f"{speaker} Channel {n % 32:02}/0 : {n % 16}[{n % 8}] -> {(n + 8) % 16}[{n % 8}] "
                     f"[send] via NET/Libfabric/{n % 4}/GDRDMA\n"
-                    f"{speaker} AllReduce: opCount {n:x} sendbuff 0x7f{n:010x} count 268435456 datatype 7 "
-                    "op 0 root 0 comm 0x55\n"
+                    f"{speaker} AllReduce: opCount {n:x} sendbuff 0x7f{n:010x} "
+                    "count 268435456 datatype 7 op 0 root 0 comm 0x55\n"
                     f"{speaker} NET/OFI Registered memory region {n} of 4194304 bytes\n"
                 )
         file.write(marker + tail)

@@ -6,19 +6,17 @@ beside a delete's body.
 
 import json
 import math
-import os
 import threading
 import time
 from collections.abc import Callable, Iterator, Mapping
 from email.utils import parsedate_to_datetime
-from pathlib import Path
 from typing import Any, NamedTuple
 from urllib.parse import quote, urlencode
 
 import urllib3
-from kubernetes import client, config
+from kubernetes import client
 
-from aicr_compile.core.errors import RemoteError, bad
+from aicr_compile.core.errors import RemoteError
 from aicr_compile.core.node import Json, dig
 from aicr_compile.version import __version__
 
@@ -68,37 +66,6 @@ class ApiError(RemoteError):
             or self.status in (429, 502, 503, 504)
             or (self.status == 0 and "CERTIFICATE" not in text.upper())
         )
-
-
-def connect(kubeconfig: Path | None, context: str | None) -> "Kube":
-    settings = client.Configuration()
-    source = (
-        str(kubeconfig)
-        if kubeconfig
-        else os.environ.get("KUBECONFIG") or str(Path.home() / ".kube" / "config")
-    )
-    exists = any(Path(part).is_file() for part in source.split(os.pathsep) if part)
-    try:
-        if (
-            not exists
-            and not kubeconfig
-            and not context
-            and "KUBERNETES_SERVICE_HOST" in os.environ
-            and not os.environ.get("KUBECONFIG")
-        ):
-            config.load_incluster_config(client_configuration=settings)
-        elif exists:
-            config.load_kube_config(source, context, settings, persist_config=False)
-        else:
-            raise FileNotFoundError("no such file")
-    except Exception as error:  # The loader lets through whatever a malformed file makes it raise.
-        raise bad(
-            source,
-            f"cannot load the kubeconfig: {error}",
-            "pass --kubeconfig and --context, or set KUBECONFIG",
-        ) from None
-    settings.connection_pool_maxsize = 64
-    return Kube(settings)
 
 
 class Kube:

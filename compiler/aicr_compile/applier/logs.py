@@ -71,7 +71,7 @@ class LogFollower:
         query = {"container": MAIN_CONTAINER, "follow": str(follow).lower()}
         response = self._kube.open("GET", _log_path(self._pod), query, timeout=300 if follow else 30)
         with self._lock:
-            if follow and self._piece is None and self._ended.is_set() and self._path.exists():
+            if follow and self._ended.is_set():  # `finish` does the reading from here on.
                 response.close()
                 return
             self._join_piece()

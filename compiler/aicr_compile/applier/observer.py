@@ -17,7 +17,7 @@ from aicr_compile.applier.session import Session, timestamp
 from aicr_compile.applier.stuck import StuckPods
 from aicr_compile.applier.watch import Watch
 from aicr_compile.core.duration import format_duration
-from aicr_compile.core.files import os_error, write_atomically
+from aicr_compile.core.files import numbered, os_error, write_atomically
 from aicr_compile.core.names import LAUNCHER, WORKER
 from aicr_compile.core.node import Json, dig, dig_list
 from aicr_compile.core.schema import FORMAT_VERSION
@@ -35,13 +35,7 @@ def fresh_folder(root: Path, namespace: str) -> Path:
     try:
         if folder.exists() or folder.is_symlink():
             (root / ".previous").mkdir(exist_ok=True)
-            folder.rename(
-                next(
-                    path
-                    for n in range(1, 10**6)
-                    if not (path := root / ".previous" / f"{namespace}.{n}").exists()
-                )
-            )
+            folder.rename(numbered(root / ".previous" / f"{namespace}."))
         folder.mkdir(parents=True)
     except OSError as error:
         raise os_error(folder, "make the evidence folder", error) from None
@@ -106,10 +100,9 @@ class Observer:
             with suppress(ApiError):
                 self._chain.refresh(self._job(), patience=0)
             self._read_chain_at = time.monotonic()
+        roles = {WORKER: "worker", LAUNCHER: "launcher"}
         phases = Counter(
-            f"{'worker' if facts.role_of(p) == WORKER else facts.role_of(p) or 'pod'} "
-            f"{dig(p, 'status', 'phase')}"
-            for p in self._pods()
+            f"{roles.get(facts.role_of(pod), 'pod')} {dig(pod, 'status', 'phase')}" for pod in self._pods()
         )
         progress = ", ".join(f"{number} {phase}" for phase, number in sorted(phases.items())) or "no pods"
         if progress != self._progress:
@@ -122,11 +115,8 @@ class Observer:
         condition = holds.get(kind.failed[0]) or holds.get(kind.succeeded)
         if not condition:
             self._ended_at = None  # CRE may reopen a failed Certification.
-            gone = (
-                job
-                and dig(self._watches["job"].objects.get(name_of(job)), "metadata", "uid")
-                != job["metadata"]["uid"]
-            )
+            live = self._watches["job"].objects.get(self._run["jobName"])
+            gone = job and dig(live, "metadata", "uid") != job["metadata"]["uid"]
             return ("error", f"someone deleted the {self._run['kind']}") if gone else None
         self._ended_at = self._ended_at or time.monotonic()
         failed, waited = condition["type"] != kind.succeeded, time.monotonic() - self._ended_at
@@ -141,9 +131,9 @@ class Observer:
             ):
                 return None
         detail = f"{condition.get('reason', '')}: {condition.get('message', '')}".strip(": ")
-        return (
-            "timeout" if condition.get("reason") == "DeadlineExceeded" else "failed" if failed else "complete"
-        ), detail
+        if condition.get("reason") == "DeadlineExceeded":
+            return "timeout", detail
+        return "failed" if failed else "complete", detail
 
     def _events(self, patience: float) -> list[Json]:
         events = map(facts.event_facts, self._session.kube.list(EVENTS, self._run["namespace"], patience))
@@ -160,21 +150,15 @@ class Observer:
             watch.close()
         kube, job, pods = self._session.kube, self._job(), self._pods(deleted_too=True)
         gpus = self._logs.finish(pods)
+        conditions = true_conditions(job).values() if ending[0] in ("complete", "failed") else ()
+        ended = [item["lastTransitionTime"] for item in conditions if "lastTransitionTime" in item]
         record: Json = self._header | {
             "formatVersion": FORMAT_VERSION,
             "run": self._run["name"],
             **{key: self._run[key] for key in ("check", "namespace", "gate")},
             "workloadDigest": self._header.get("workloadDigest", self._run["workloadDigest"]),
             "startedAt": dig(job, "metadata", "creationTimestamp", default=timestamp(self._started)),
-            "finishedAt": max(
-                (
-                    c.get("lastTransitionTime", "")
-                    for c in true_conditions(job).values()
-                    if ending[0] in ("complete", "failed")
-                ),
-                default="",
-            )
-            or timestamp(kube.now()),
+            "finishedAt": max(ended, default=timestamp(kube.now())),
             "outcome": ending[0],
             "detail": ending[1],
             "conditions": dig_list(job, "status", "conditions"),

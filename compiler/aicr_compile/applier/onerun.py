@@ -77,8 +77,8 @@ def _time_limit(session: Session, run: Json) -> float:
     usual = float(run["deadlineSeconds"] - 30)
     if session.timeout and session.timeout > run["deadlineSeconds"] and run["kind"] == "TrainJob":
         session.say(
-            f"warning: {run['name']}: the TrainJob's own deadline comes before --timeout; the recipe's "
-            "`timeout` sets it"
+            f"warning: {run['name']}: the TrainJob's own deadline comes before --timeout; "
+            "the recipe's `timeout` sets it"
         )
     return session.timeout or usual
 
@@ -117,8 +117,8 @@ def _create(session: Session, task: Task, claim: Claim) -> None:
         seconds = min(_CLAIM_TEMPLATE_SECONDS, session.timeout or _CLAIM_TEMPLATE_SECONDS)
         if not session.wait_until(partial(kube.get, r.CLAIM_TEMPLATES, namespace, template), seconds):
             raise RemoteError(
-                f"the ComputeDomain's claim template {template} did not appear. Is NVIDIA's DRA driver "
-                "running?"
+                f"the ComputeDomain's claim template {template} did not appear. "
+                "Is NVIDIA's DRA driver running?"
             )
     create(job)
 

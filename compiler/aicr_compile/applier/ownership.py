@@ -88,8 +88,8 @@ def require_reclaimable(session: Session, namespace: Json) -> Tenancy:
         )
     if (tenant := tenancy(session, namespace)).held:
         raise Conflict(
-            f"{name} is held by {tenant.holder}, whose Lease lasts another {tenant.seconds_left:.0f}s "
-            f"unless renewed; {OTHER_RUN_ID}"
+            f"{name} is held by {tenant.holder}, "
+            f"whose Lease lasts another {tenant.seconds_left:.0f}s unless renewed; {OTHER_RUN_ID}"
         )
     if pods := live_pods(session, name):
         raise Conflict(
@@ -103,8 +103,8 @@ def take_over(session: Session, namespace: Json, tenant: Tenancy) -> Claim:
     if lease := Lease.acquire(session, name_of(namespace), LEASE, tenant.lease):
         return Claim(namespace, lease)
     raise Conflict(
-        f"{name_of(namespace)} is held by {tenancy(session, namespace).holder}, which took it first; "
-        f"{OTHER_RUN_ID}"
+        f"{name_of(namespace)} is held by {tenancy(session, namespace).holder}, "
+        f"which took it first; {OTHER_RUN_ID}"
     )
 
 

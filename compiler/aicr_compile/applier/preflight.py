@@ -42,8 +42,8 @@ def check_rights(session: Session, kinds: set[str], extra: rights.Rights) -> Non
     ]
     if missing := rights.missing_rights(session.kube, needed):
         raise RemoteError(
-            f"preflight: this user may not {some(missing, 12)}. `aicr-compile rbac` prints the rules that "
-            "it needs"
+            f"preflight: this user may not {some(missing, 12)}. "
+            "`aicr-compile rbac` prints the rules that it needs"
         )
 
 
@@ -52,8 +52,8 @@ def check_cluster(session: Session, manifest: Json, kinds: set[str], installs_tr
     problems = [] if installs_trainer else trainer_problems(kube)
     if problems and "file" not in manifest["trainer"] and "not installed" in problems[0]:
         problems = [
-            f"Kubeflow Trainer is not installed ({problems[0]}). Install it, or build with "
-            "--trainer-manifests"
+            f"Kubeflow Trainer is not installed ({problems[0]}). "
+            "Install it, or build with --trainer-manifests"
         ]
     problems += cre_problems(kube) if "Certification" in kinds else []
     problems += crd_problems(kube, [r.COMPUTE_DOMAINS]) if "ComputeDomain" in kinds else []

@@ -73,6 +73,6 @@ def _controller(name: str, deployments: list[Json]) -> list[str]:
     if any(dig(item, "status", "readyReplicas", default=0) > 0 for item in deployments):
         return []
     return [
-        f"{name}'s controller {deployments[0]['metadata']['namespace']}/{r.name_of(deployments[0])} has no "
-        "ready replica"
+        f"{name}'s controller {deployments[0]['metadata']['namespace']}/{r.name_of(deployments[0])} "
+        "has no ready replica"
     ]

@@ -40,8 +40,8 @@ class StuckPods:
             return "no pod was created"
         if unbound := [pod for pod in pods if not dig(pod, "spec", "nodeName")]:
             return (
-                f"the scheduler {unbound[0]['spec']['schedulerName']} has not placed the pod "
-                f"{name_of(unbound[0])}"
+                f"the scheduler {unbound[0]['spec']['schedulerName']} "
+                f"has not placed the pod {name_of(unbound[0])}"
             )
         waiting = all(role_of(pod) == WORKER and "Ready" in true_conditions(pod) for pod in pods)
         return (

@@ -53,8 +53,8 @@ def _clean_one(session: Session, namespace: Json) -> str:
             session.wait_until(settled, first.seconds_left + 2)
             if tenant.held:
                 return (
-                    f"{name} is in use by {tenant.holder}; interrupt that process, and it will tear down "
-                    "by itself"
+                    f"{name} is in use by {tenant.holder}; "
+                    "interrupt that process, and it will tear down by itself"
                 )
     except RemoteError as error:
         return f"{name}: {error}"

@@ -81,21 +81,15 @@ class TrainerInstall:
         if not self.is_ours():
             return ""
         with self._locked(interruptible=False) as claim:
-            if reason := self.in_use():
+            if reason := self._in_use():
                 return reason
             if record := self._kube.get(r.CONFIG_MAPS, HOME, _RECORD):
                 self._session.say("removing the Trainer that was installed for these runs")
                 self._undo(record)
-            self._kube.delete(r.NAMESPACES, claim.namespace)
-        ownership.await_gone(
-            self._session,
-            claim.namespace,
-            min(SLOW_NAMESPACE, self._session.teardown_timeout),
-            interruptible=False,
-        )
+            self._remove_home(claim)
         return ""
 
-    def in_use(self) -> str:
+    def _in_use(self) -> str:
         leases, now = self._kube.list(r.LEASES, HOME), self._kube.now()
         if users := sorted(
             {holder_of(lease) for lease in leases if seconds_left(lease, now) > 0} - {self._session.holder}
@@ -143,9 +137,8 @@ class TrainerInstall:
 
     def _install(self, claim: Claim, objects: Sequence[Json]) -> None:
         session, kube = self._session, self._kube
-        if kube.get(
-            r.CRDS, None, f"{r.JOBSETS.plural}.{r.JOBSETS.group}"
-        ):  # Two JobSet controllers would fight.
+        # Two JobSet controllers would fight.
+        if kube.get(r.CRDS, None, f"{r.JOBSETS.plural}.{r.JOBSETS.group}"):
             objects = [item for item in objects if "jobset" not in r.name_of(item)]
         objects = sorted(objects, key=_rank)
         listed = [
@@ -184,10 +177,7 @@ class TrainerInstall:
             session.say(f"rolling back the install of Trainer: {error}")
             if record:
                 self._undo(record)
-            kube.delete(r.NAMESPACES, claim.namespace)
-            ownership.await_gone(
-                session, claim.namespace, min(SLOW_NAMESPACE, session.teardown_timeout), interruptible=False
-            )
+            self._remove_home(claim)
             raise
 
     def _create(self, objects: Sequence[Json], claim: Claim) -> None:
@@ -212,3 +202,9 @@ class TrainerInstall:
         record = self._kube.update(r.CONFIG_MAPS, record | {"data": record["data"] | {"state": "removing"}})
         remove_objects(self._session, listed, creator)
         self._kube.delete(r.CONFIG_MAPS, record)
+
+    def _remove_home(self, claim: Claim) -> None:
+        claim.lease.stop_renewing()
+        self._kube.delete(r.NAMESPACES, claim.namespace)
+        seconds = min(SLOW_NAMESPACE, self._session.teardown_timeout)
+        ownership.await_gone(self._session, claim.namespace, seconds, interruptible=False)

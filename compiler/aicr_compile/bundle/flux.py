@@ -79,8 +79,8 @@ class Flux(Format):
         texts["flux/kustomization.yaml"] = kustomization([path.removeprefix("flux/") for path in control])
         source = self._source_ref()
         paragraphs = [
-            f"Flux expects this folder at {code(source_path(self.inputs))} in the {source['kind']} "
-            f"{code(source['name'])}. "
+            f"Flux expects this folder at {code(source_path(self.inputs))} "
+            f"in the {source['kind']} {code(source['name'])}. "
             "Point Flux at `flux/` and never at this folder, whose `kustomization.yaml` is for review. "
             "It needs kustomize-controller 1.5 or later.",
             fenced(f"kubectl apply -k flux\n{JUDGE}", "sh"),

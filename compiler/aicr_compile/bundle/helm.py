@@ -65,8 +65,8 @@ class Helm(Format):
             ]
             removals.append(f"helm uninstall {release} --namespace default")
         paragraphs = [
-            "Helm cannot wait for a run, so each wave is a release of its own. From this folder, with "
-            "Helm 4:",
+            "Helm cannot wait for a run, so each wave is a release of its own. "
+            "From this folder, with Helm 4:",
             script(installs),
             "Then judge the runs, and only then uninstall, which deletes their logs:",
             fenced("\n".join([JUDGE, *removals]), "sh"),

@@ -52,8 +52,8 @@ class Plain(Format):
         paragraphs = [
             "From this folder, this applies, waits, saves the evidence, tears down and judges:",
             fenced("aicr-compile run . --evidence ../evidence", "sh"),
-            "Or with kubectl. The root `kustomization.yaml` is for review only: it would start every wave "
-            "at once.",
+            "Or with kubectl. The root `kustomization.yaml` is for review only: "
+            "it would start every wave at once.",
             script(lines),
             "Then judge the runs, and only then delete their namespaces, which hold the logs:",
             fenced(

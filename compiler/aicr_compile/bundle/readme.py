@@ -56,8 +56,8 @@ def _summary(manifest: Json) -> str:
     hours = sum(_gpus(run) * run["deadlineSeconds"] for run in runs) / 3600
     duration = format_duration(sum(max(run["deadlineSeconds"] for run in wave) for wave in grouped))
     lines = [
-        f"Compiled by aicr-compile for {criteria or 'any platform'}. Do not edit it: change the inputs and "
-        "rebuild.",
+        f"Compiled by aicr-compile for {criteria or 'any platform'}. "
+        "Do not edit it: change the inputs and rebuild.",
         "",
         f"- {count(len(runs), 'run')} in {count(len(grouped), 'wave')}, on up to "
         f"{max(sum(map(_gpus, wave)) for wave in grouped):,} GPUs at once",
@@ -82,8 +82,8 @@ def _checks(manifest: Json) -> list[str]:
             code(run["runtime"]),
             code(run["transport"]) if run["transport"] else "not judged",
             "; ".join(f"{markdown(item['metric'])} {code(describe(item))}" for item in run["thresholds"]),
-            f"{format_duration(run['timeoutSeconds'])} ({format_duration(run['deadlineSeconds'])} with "
-            "start-up)",
+            f"{format_duration(run['timeoutSeconds'])} "
+            f"({format_duration(run['deadlineSeconds'])} with start-up)",
         )
         for run in checks
     )
@@ -97,8 +97,8 @@ def _checks(manifest: Json) -> list[str]:
         )
     if any(run["kind"] == "Certification" for run in checks):
         notes.append(
-            "A `Succeeded` Certification proves neither its transport nor that every node took part; only "
-            "`evaluate` does."
+            "A `Succeeded` Certification proves neither its transport nor that every node took part; "
+            "only `evaluate` does."
         )
     return [
         markdown_table(("Check", "Runtime", "Transport", "Must reach", "Time limit"), rows),

@@ -54,7 +54,7 @@ def build_command(
         if kept := write_bundle(compiled.files(), output):
             say(f"warning: files that the old bundle did not list were moved to {kept}")
         say(
-            f"wrote {count(len(compiled.runs), 'run')} in {count(compiled.runs[-1].planned.wave, 'wave')} "
-            f"to {output}"
+            f"wrote {count(len(compiled.runs), 'run')} in "
+            f"{count(compiled.runs[-1].planned.wave, 'wave')} to {output}"
         )
         emit(compiled.manifest["digest"] + "\n")

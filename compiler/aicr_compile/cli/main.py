@@ -23,8 +23,8 @@ COMMANDS = {
     "images": "supply",
     "push": "supply",
     "inventory": "cluster",
-    "run": "cluster",
-    "collect": "cluster",
+    "run": "running",
+    "collect": "running",
     "cleanup": "cluster",
     "gc": "cluster",
     "rbac": "cluster",
@@ -86,7 +86,7 @@ def main() -> None:
         if os.environ.get("AICR_DEBUG"):
             sys.excepthook(type(error), error, error.__traceback__)
         say(
-            f"internal error: {type(error).__name__}: {error}\n  hint: please report it, with what "
-            "AICR_DEBUG=1 prints"
+            f"internal error: {type(error).__name__}: {error}\n  hint: "
+            "please report it, with what AICR_DEBUG=1 prints"
         )
         sys.exit(INTERNAL)

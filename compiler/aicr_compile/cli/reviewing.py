@@ -9,7 +9,7 @@ from aicr_compile.cli.flags import BundleFolder
 from aicr_compile.cli.output import FAILED, OK, emit
 from aicr_compile.core.errors import bad, suggest
 from aicr_compile.core.markup import printable
-from aicr_compile.formats import diff
+from aicr_compile.formats import diff, diffview
 from aicr_compile.formats.stored import StoredBundle, verify
 
 
@@ -36,7 +36,7 @@ def diff_command(
     Example:
       aicr-compile diff old new --format markdown
     """
-    renderers = {"text": diff.as_text, "markdown": diff.as_markdown}
+    renderers = {"text": diffview.as_text, "markdown": diffview.as_markdown}
     if form not in renderers:
         raise bad("--format", f"unknown format {form!r}", suggest(form, renderers))
     for folder in (old, new):

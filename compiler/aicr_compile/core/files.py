@@ -94,3 +94,11 @@ def check_writable(folder: Path) -> None:
     existing = next(path for path in (folder, *folder.resolve().parents) if path.exists())
     if not existing.is_dir() or not os.access(existing, os.W_OK):
         raise bad(str(folder), f"cannot write here: {existing} is not a folder that can be written to")
+
+
+def numbered(stem: Path) -> Path:
+    """The first of stem1, stem2 and so on that does not exist."""
+    number = 1
+    while (path := stem.with_name(f"{stem.name}{number}")).exists():
+        number += 1
+    return path

@@ -8,8 +8,8 @@ from aicr_compile.core.errors import some
 from aicr_compile.core.names import MAIN_CONTAINER
 from aicr_compile.core.node import Json, dig, dig_list, dig_map
 from aicr_compile.core.quantity import amount
+from aicr_compile.evaluator.judge.bandwidth import OPERATORS
 from aicr_compile.evaluator.judge.model import FAIL, INCONCLUSIVE, NOTE, Finding
-from aicr_compile.evaluator.judge.verdict import OPERATORS
 from aicr_compile.evaluator.pods import workers
 from aicr_compile.formats.bundle import true_conditions
 

@@ -61,8 +61,8 @@ class _Check:
         if passed:
             return (
                 "suspect",
-                f"passed {count(len(passed), 'run')}, but failed with {some(unexplained)}, which is not "
-                "known to be faulty",
+                f"passed {count(len(passed), 'run')}, "
+                f"but failed with {some(unexplained)}, which is not known to be faulty",
             )
         why = "one run cannot say which is at fault" if len(failed) == 1 else "no partner passed elsewhere"
         return "suspect", f"failed with {some(sorted(set(failed)))}, and {why}"

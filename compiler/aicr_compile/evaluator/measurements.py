@@ -4,8 +4,8 @@ import math
 from typing import Any, NamedTuple
 
 from aicr_compile.core.node import Json, dig, dig_list, dig_map
+from aicr_compile.evaluator.judge.bandwidth import OPERATORS, size_in_words
 from aicr_compile.evaluator.judge.model import FAIL, INCONCLUSIVE, PASS, Finding
-from aicr_compile.evaluator.judge.verdict import OPERATORS, size_in_words
 from aicr_compile.formats.bundle import true_conditions
 from aicr_compile.formats.evidence import owned_by
 
@@ -55,8 +55,8 @@ def judge_measurements(cre: Json, thresholds: list[Json], largest_in_log: int) -
             doubts.append("the bandwidth measurement is empty, or holds a value that is not a finite number")
         elif curve[-1]["bytes"] < largest_in_log:
             doubts.append(
-                f"the bandwidth measurement is partial: it stops at {size_in_words(curve[-1]['bytes'])}, "
-                "and the log goes on"
+                "the bandwidth measurement is partial: "
+                f"it stops at {size_in_words(curve[-1]['bytes'])}, and the log goes on"
             )
     else:
         # The API omits a count of zero. A missing string is a missing reading.
@@ -111,8 +111,8 @@ def _compare(value: float | None, threshold: Json) -> Finding:
     met = OPERATORS[threshold["operator"]](value, threshold["effective"])
     shown = f"{value:.12g} {threshold['unit']}".strip()
     message = (
-        f"{name} is {shown}, which {'meets' if met else 'misses'} {threshold['operator']} "
-        f"{threshold['effective']:.12g}"
+        f"{name} is {shown}, which {'meets' if met else 'misses'} "
+        f"{threshold['operator']} {threshold['effective']:.12g}"
     )
     return (
         Finding(PASS, message)

@@ -1,11 +1,9 @@
 """What the record of a run's pods and conditions adds to its log."""
 
-import re
-
 from aicr_compile.core.errors import some
 from aicr_compile.core.names import LAUNCHER, MAIN_CONTAINER, WORKER
 from aicr_compile.core.node import Json
-from aicr_compile.evaluator.judge.model import FAIL, INCONCLUSIVE, NOTE, Finding, Rank, Run
+from aicr_compile.evaluator.judge.model import FAIL, INCONCLUSIVE, NOTE, Finding, Run
 
 _UNFINISHED = {
     "timeout": "the run passed its time limit",
@@ -143,21 +141,3 @@ def trainjob_ending(run: Json, record: Json, log: Run | None) -> list[Finding]:
         )
         return [Finding(FAIL, f"{message}: {said or item.get('reason') or 'no reason given'}", _LOOK)]
     return [Finding(FAIL, f"the TrainJob failed: {reason or 'no reason given'}", _LOOK)]
-
-
-def locate_gpu(rank: Rank, record: Json) -> Json | None:
-    """By PCI bus id, from the list that the worker printed. A device number may differ inside a pod."""
-    pods = [pod for pod in workers(record) if pod.get("hostname") == rank.host]
-    wanted = _bus(rank.bus)
-    if len(pods) != 1 or not wanted:
-        return None
-    # An old log gives the bus alone, which must then be the only one of its number.
-    same = [
-        gpu for gpu in pods[0].get("gpus", ()) if (bus := _bus(gpu["busId"])) and wanted in (bus, bus[1:2])
-    ]
-    return {"node": pods[0]["node"], "uuid": same[0]["uuid"]} if len(same) == 1 else None
-
-
-def _bus(text: str) -> tuple[int, ...]:
-    match = re.fullmatch(r"0x([0-9a-f]+)|([0-9a-f]+):([0-9a-f]+):([0-9a-f]+)(?:\.[0-9a-f])?", text.lower())
-    return tuple(int(part, 16) for part in match.groups() if part) if match else ()

@@ -39,8 +39,8 @@ def quarantine_files(evaluation: Evaluation, manifest: Json) -> dict[str, str]:
         markdown_table(("Node", "Patch", "Why"), rows),
         "Review them, then from this folder:",
         fenced("\n".join(commands), "sh"),
-        f"A GPU patch sets the whole of `{HAMI_CORDON}`. If someone has added to it since the run, add "
-        "that here first.",
+        f"A GPU patch sets the whole of `{HAMI_CORDON}`. "
+        "If someone has added to it since the run, add that here first.",
     ]
     return files | {"README.md": "\n\n".join([TITLE, *(body if rows else ["No node is faulty."])]) + "\n"}
 

@@ -2,10 +2,11 @@
 
 from aicr_compile.core.node import Json
 from aicr_compile.evaluator import pods
+from aicr_compile.evaluator.blame import culprit, locate_gpu
 from aicr_compile.evaluator.certification import coverage, judge_certification
 from aicr_compile.evaluator.evidence import Evidence
 from aicr_compile.evaluator.judge.model import INCONCLUSIVE, NOTE, Demand, Finding, Run
-from aicr_compile.evaluator.judge.verdict import REPORTED_FAILURE, culprit, judge_log
+from aicr_compile.evaluator.judge.verdict import REPORTED_FAILURE, judge_log
 from aicr_compile.evaluator.logfile import chunks_of
 from aicr_compile.evaluator.measurements import judge_measurements
 from aicr_compile.evaluator.results import result
@@ -44,7 +45,7 @@ def _judge(run: Json, transports: Json, evidence: Evidence, entry: Json) -> Json
         judgement = judge_log(chunks_of(evidence.log), demand)
         log, findings = judgement.run, findings + judgement.findings
         metrics["busbw"] = None if is_cre else judgement.busbw
-        if (rank := culprit(log, demand)) and (gpu := pods.locate_gpu(rank, record)):
+        if (rank := culprit(log, demand)) and (gpu := locate_gpu(rank, record)):
             entry["faultyGpus"] = [gpu]
     elif run["transport"]:
         findings.append(Finding(INCONCLUSIVE, "the launcher left no log", f"Read the events in {RECORD}."))
@@ -60,8 +61,8 @@ def _judge(run: Json, transports: Json, evidence: Evidence, entry: Json) -> Json
         findings += _judge_cre(run, record, log, metrics, entry)
     if not record:
         message = (
-            f"the evidence is only {LAUNCHER_LOG}, matched by its folder's name: nothing shows which nodes "
-            "or image ran"
+            f"the evidence is only {LAUNCHER_LOG}, matched by its folder's name: "
+            "nothing shows which nodes or image ran"
         )
         findings.append(Finding(NOTE, message))
     if pods.strayed(run, record) or ("cre" in record and is_cre and coverage(run, record["cre"])):

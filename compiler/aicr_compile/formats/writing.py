@@ -7,7 +7,7 @@ from pathlib import Path
 
 from aicr_compile.core import limits
 from aicr_compile.core.errors import bad, some
-from aicr_compile.core.files import os_error, read_bytes
+from aicr_compile.core.files import numbered, os_error, read_bytes
 from aicr_compile.formats.bundle import CHECKSUMS, MANIFEST, Files
 from aicr_compile.formats.stored import list_files, listed_checksums
 
@@ -74,9 +74,7 @@ def _strays(folder: Path) -> list[str]:
 
 
 def _keep(strays: list[str], target: Path) -> Path:
-    kept = next(
-        path for n in range(1, 10**6) if not (path := target.with_name(f"{target.name}.stray-{n}")).exists()
-    )
+    kept = numbered(target.with_name(f"{target.name}.stray-"))
     for name in strays:
         (kept / name).parent.mkdir(parents=True, exist_ok=True)
         shutil.copy2(target / name, kept / name)

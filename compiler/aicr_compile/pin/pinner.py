@@ -102,14 +102,14 @@ class Pinner:
                 self.used_recorded |= entry.string("status") == "recorded"
             elif not self.inputs.allow_unpinned:
                 hint = (
-                    "run `aicr-compile lock` with the same inputs and a --data folder, or pass "
-                    "--allow-unpinned"
+                    "run `aicr-compile lock` with the same inputs and a --data folder, "
+                    "or pass --allow-unpinned"
                 )
                 self.problems.error(at, f"the image {str(image)!r} is not locked", hint)
         if arch and known and (offered := known.data("architectures")) and arch not in offered:
             message = (
-                f"the image {image.name}:{image.tag} is built for {', '.join(offered)}, and the nodes are "
-                f"{arch}"
+                f"the image {image.name}:{image.tag} is built for {', '.join(offered)}, "
+                f"and the nodes are {arch}"
             )
             self.problems.error(at, message, f"the lock says so at {known.at}; use an image that has {arch}")
         return image, entry

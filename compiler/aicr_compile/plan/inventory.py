@@ -18,7 +18,6 @@ from aicr_compile.sources import Dump
 PRODUCT = "nvidia.com/gpu.product"
 GPU_PRESENT = "nvidia.com/gpu.present"
 _NVIDIA_DEVICE = "feature.node.kubernetes.io/pci-10de.present"
-_DETECTED = ("providerID", "osImage")
 ARCH = "kubernetes.io/arch"
 Taint = tuple[str, str, str]  # key, value, effect
 
@@ -139,8 +138,8 @@ def _machine(item: Json, file: str, problems: Problems) -> Machine:
     for uuid in names.split_list(annotations.get(names.HAMI_CORDON, "")):
         if all(uuid != card.uuid for card in cards):
             message = (
-                f"node {name}: {names.HAMI_CORDON} names {uuid!r}, which matches no card, and so cordons "
-                "nothing"
+                f"node {name}: {names.HAMI_CORDON} names {uuid!r}, "
+                "which matches no card, and so cordons nothing"
             )
             problems.warn(file, message, "an entry must equal a registered id, in its letter case too")
     if any(card.cores > 100 for card in cards):
@@ -187,22 +186,3 @@ def commonest(values: Iterable[str], prefer: str = "") -> str:
 @lru_cache(maxsize=256)
 def is_product(product: str, accelerator: Node) -> bool:
     return any(fnmatch.fnmatchcase(product, pattern.text) for pattern in accelerator.list("products"))
-
-
-def detect_criteria(machines: Sequence[Machine], catalog: Catalog, at: Position) -> dict[str, Node]:
-    """What most of the nodes agree on."""
-    votes: dict[str, list[str]] = {}
-    for (instance_type, product), number in Counter((m.instance_type, m.product) for m in machines).items():
-        known = catalog["instanceTypes"].get(instance_type)
-        told = {key: known.string(key) for key in ("service", "accelerator")} if known else {}
-        for name, entry in catalog["accelerators"].items():
-            if is_product(product, entry):
-                told["accelerator"] = name
-        for key, value in told.items():
-            votes.setdefault(key, []).extend([value] * number)
-    for name, detector in catalog["detectors"].items():
-        for field in _DETECTED:
-            if pattern := detector.string(field):
-                matches = fnmatch.filter([machine.facts[field] for machine in machines], pattern)
-                votes.setdefault(detector.string("criterion"), []).extend([name] * len(matches))
-    return {key: Node.of(commonest(values), at) for key, values in sorted(votes.items()) if values}

@@ -158,8 +158,8 @@ def _explain_nothing_to_run(recipe: Node, qualified: bool, excluded: list[Json],
         )
     else:
         hint = (
-            "`aicr-compile list` shows the criteria that have checks; they include --accelerator and "
-            "--intent training"
+            "`aicr-compile list` shows the criteria that have checks; "
+            "they include --accelerator and --intent training"
         )
         problems.error(
             listed.at,

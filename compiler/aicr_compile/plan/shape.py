@@ -117,8 +117,8 @@ class Shaper(NamedTuple):
             elif not machines:
                 self.problems.warn(
                     at,
-                    f"{workload.demand.name} asks for 1 {resource}, since the count on these nodes is not "
-                    "known",
+                    f"{workload.demand.name} asks for 1 {resource}, "
+                    "since the count on these nodes is not known",
                     "pass --inventory, or --set fabricDevices=N",
                 )
         return resource, parameters.require("fabricDevices", at).value
@@ -147,8 +147,8 @@ class Shaper(NamedTuple):
         ]:
             self.problems.warn(
                 workload.demand.at,
-                f"the floor of {workload.demand.name} was not measured on this node shape "
-                f"({'; '.join(differences)})",
+                f"the floor of {workload.demand.name} was not measured "
+                f"on this node shape ({'; '.join(differences)})",
                 "floors are never scaled; set one that holds for these nodes",
             )
 

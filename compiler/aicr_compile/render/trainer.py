@@ -12,8 +12,8 @@ def render_trainer(context: Context) -> list[Json]:
         return []
     if context.inputs.format != "kustomize":
         message = (
-            f"a {context.inputs.format} bundle cannot carry Trainer: pruning it would delete everyone's "
-            "TrainJobs"
+            f"a {context.inputs.format} bundle cannot carry Trainer: "
+            "pruning it would delete everyone's TrainJobs"
         )
         raise bad(
             "--trainer-manifests", message, "install Trainer on its own, or use --format kustomize and `run`"

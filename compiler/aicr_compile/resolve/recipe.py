@@ -155,10 +155,10 @@ def _warn_of_old_rule(overlays: Sequence[Node], merged: Node | None, problems: P
     if culprit and _meaning(old) != _meaning(merged):
         problems.warn(
             culprit.key_at,
-            "this performance phase is merged with the inherited one; aicr once replaced it, with another "
-            "result",
-            "clear with `checks: []` and `constraints: []`, or confirm the merge with apiVersion "
-            "aicr.run/v1beta1",
+            "this performance phase is merged with the inherited one; "
+            "aicr once replaced it, with another result",
+            "clear with `checks: []` and `constraints: []`, "
+            "or confirm the merge with apiVersion aicr.run/v1beta1",
         )
 
 

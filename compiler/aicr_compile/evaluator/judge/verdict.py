@@ -1,26 +1,14 @@
 """Judges one run against what was demanded of it."""
 
-import math
-import operator
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from .model import FAIL, INCONCLUSIVE, NOTE, PASS, Demand, Finding, Header, Rank, Row, Run, overall
+from .bandwidth import WHOLE_LOG, judge_bandwidth
+from .model import FAIL, INCONCLUSIVE, NOTE, PASS, Demand, Finding, Run, overall
 from .reader import read_log
-from .transport import detail_patterns, is_network, judge_transport
+from .transport import detail_patterns, judge_transport
 
-OPERATORS = {
-    ">=": operator.ge,
-    ">": operator.gt,
-    "<=": operator.le,
-    "<": operator.lt,
-    "==": operator.eq,
-    "!=": operator.ne,
-}
 REPORTED_FAILURE = "the benchmark or mpirun reported a failure"
-_WHOLE_LOG = (
-    "Save the launcher's whole log; `kubectl logs` returns only what the kubelet has not rotated away."
-)
 
 
 class Judgement(NamedTuple):
@@ -40,7 +28,7 @@ def judge_log(chunks: Iterable[bytes], demand: Demand) -> Judgement:
             (run.last,) if run.last else (),
         )
         return Judgement(INCONCLUSIVE, None, [nothing], run)
-    busbw, bandwidth = _bandwidth(run, demand)
+    busbw, bandwidth = judge_bandwidth(run, demand)
     findings = [
         *_completion(run),
         *_data(run),
@@ -53,20 +41,13 @@ def judge_log(chunks: Iterable[bytes], demand: Demand) -> Judgement:
     return Judgement(overall(findings), busbw, findings, run)
 
 
-def size_in_words(size: int) -> str:
-    for unit, scale in (("GiB", 1 << 30), ("MiB", 1 << 20), ("KiB", 1 << 10)):
-        if size >= scale:
-            return f"{size / scale:.4g} {unit}"
-    return f"{size} B"
-
-
 def _completion(run: Run) -> list[Finding]:
     if run.failures:
         timed_out = run.exit_status == 124  # from timeout(1)
         message = "mpirun did not finish before its deadline" if timed_out else REPORTED_FAILURE
         advice = (
-            "Start from the first NCCL WARN or failure line, then read the workers' logs and their nodes' "
-            "dmesg."
+            "Start from the first NCCL WARN or failure line, "
+            "then read the workers' logs and their nodes' dmesg."
         )
         return [
             Finding(
@@ -78,7 +59,7 @@ def _completion(run: Run) -> list[Finding]:
             Finding(
                 INCONCLUSIVE,
                 "the log ends before the run's footer",
-                _WHOLE_LOG,
+                WHOLE_LOG,
                 (run.last,) if run.last else (),
             )
         ]
@@ -89,12 +70,12 @@ def _completion(run: Run) -> list[Finding]:
                 Finding(
                     INCONCLUSIVE,
                     "another run began after this one, and the log ends in it",
-                    _WHOLE_LOG,
+                    WHOLE_LOG,
                     (said,),
                 )
             ]
     if run.gap:
-        return [Finding(INCONCLUSIVE, "part of the log was lost", _WHOLE_LOG, (run.gap,))]
+        return [Finding(INCONCLUSIVE, "part of the log was lost", WHOLE_LOG, (run.gap,))]
     if run.overflowed:
         return [
             Finding(
@@ -136,7 +117,7 @@ def _data(run: Run) -> list[Finding]:
     if not run.finished:
         return []
     if broken := [line for row in run.rows if not row.whole for line in row.lines][:3]:
-        return [Finding(INCONCLUSIVE, "a row of the table cannot be read whole", _WHOLE_LOG, tuple(broken))]
+        return [Finding(INCONCLUSIVE, "a row of the table cannot be read whole", WHOLE_LOG, tuple(broken))]
     return (
         [Finding(PASS, "the run finished with no wrong values", "", (run.out_of_bounds[1],))]
         if run.out_of_bounds and run.rows
@@ -171,7 +152,7 @@ def _participants(run: Run, demand: Demand) -> list[Finding]:
                 )
             ]
     if not run.ranks_are_whole:
-        return [Finding(INCONCLUSIVE, "the list of ranks and hosts is missing or cut", _WHOLE_LOG, lines)]
+        return [Finding(INCONCLUSIVE, "the list of ranks and hosts is missing or cut", WHOLE_LOG, lines)]
     found = f"{len(ranks)} rank(s) on {len(firsts)} host(s)"
     wanted = (f"{demand.ranks} ranks on " if demand.ranks else "") + f"{demand.hosts} hosts"
     if len(firsts) < demand.hosts or len(ranks) < (demand.ranks or 0):
@@ -186,97 +167,3 @@ def _participants(run: Run, demand: Demand) -> list[Finding]:
             )
         ]
     return [Finding(PASS, f"{found} took part", "", lines[:2])]
-
-
-def _size_before_last(header: Header, limit: int) -> int:
-    """Rows round their size down, so the largest is known by being above the one before it."""
-    size = header.min_bytes
-    if not header.multiplies:
-        steps = (limit - size) // header.step if header.step else 0
-        return size + (steps - 1) * header.step if steps > 0 else size // 2
-    before = size // 2
-    while header.step > 1 and 0 < size * header.step <= limit:
-        before, size = size, size * header.step
-    return before if size else limit // max(header.step, 2)
-
-
-def _largest_rows(run: Run) -> list[Row]:
-    if run.header:
-        floor = _size_before_last(run.header, run.reduced[0] if run.reduced else run.header.max_bytes)
-    elif run.finished:  # with the head lost, the footer shows that the last row was the largest
-        floor = 0
-    else:
-        return []
-    largest = max((row.size for row in run.rows), default=0)
-    return [row for row in run.rows if row.size == largest > floor]
-
-
-def _bandwidth(run: Run, demand: Demand) -> tuple[float | None, list[Finding]]:
-    findings = []
-    if not run.header:
-        findings.append(
-            Finding(INCONCLUSIVE, "the run's header is missing, so its largest size is not known", _WHOLE_LOG)
-        )
-    elif demand.max_bytes not in (None, run.header.max_bytes):
-        message = (
-            f"the log is of another workload: its largest size is {size_in_words(run.header.max_bytes)}, "
-            f"not {size_in_words(demand.max_bytes or 0)}"
-        )
-        return None, [Finding(INCONCLUSIVE, message, "Check that it is this run's log.", (run.header.quote,))]
-    if run.program and "all_reduce" not in run.program[0] and (run.header or run.rows):
-        return None, [
-            Finding(
-                INCONCLUSIVE,
-                f"the log is of {run.program[0]}, not all_reduce_perf",
-                "Run all_reduce_perf.",
-                (run.program[1],),
-            )
-        ]
-    if other := next((row for row in run.rows if not row.reduces), None):
-        message = "the table's redop or root is that of another collective than all-reduce"
-        return None, [Finding(INCONCLUSIVE, message, "Run all_reduce_perf.", other.lines)]
-    if run.reduced:
-        short = INCONCLUSIVE if demand.max_bytes else NOTE
-        message = f"GPU memory was short, so the largest size was lowered to {size_in_words(run.reduced[0])}"
-        findings.append(
-            Finding(short, message, "Free the GPUs' memory, or lower maxBytes.", (run.reduced[1],))
-        )
-    rows = _largest_rows(run)
-    if not rows or not all(math.isfinite(row.busbw) for row in rows):
-        lines = rows[-1].lines if rows else run.rows[-1].lines if run.rows else ()
-        return None, [
-            *findings,
-            Finding(INCONCLUSIVE, "the table has no bandwidth for the largest size", _WHOLE_LOG, lines),
-        ]
-    row = min(rows, key=lambda row: row.busbw)  # with several cycles, the worst
-    if demand.operator is None or demand.bound is None:
-        return row.busbw, findings
-    missed = [row for row in rows if not OPERATORS[demand.operator](row.busbw, demand.bound)]
-    row = min(missed, key=lambda row: row.busbw, default=row)
-    message = (
-        f"bus bandwidth at {size_in_words(row.size)} is {row.busbw:.2f} GB/s, which "
-        f"{'misses' if missed else 'meets'} {demand.operator} {demand.bound:.12g}"
-    )
-    advice = "Check that GPUDirect RDMA is on, that every fabric device is up, and the links' error counters."
-    return row.busbw, [
-        *findings,
-        Finding(FAIL if missed else PASS, message, advice if missed else "", row.lines),
-    ]
-
-
-def culprit(run: Run, demand: Demand) -> Rank | None:
-    """The one GPU that the log blames, if there is one: by a CUDA error, or as alone on another network."""
-    accused = set(run.gpu_errors)
-    if accepted := demand.transport.get("networks"):
-        accused |= {
-            (process, device) for process, device, name in run.networks if not is_network(name, accepted)
-        }
-    blamed: set[Rank] = set()
-    for process, device in accused:
-        ranks = [rank for rank in run.ranks.values() if (rank.host, rank.pid) == process]
-        found = [rank for rank in ranks if device in (None, rank.device)]
-        if not found:
-            return None
-        if len(found) == 1 or not any(key[0] == process and key[1] is not None for key in accused):
-            blamed.update(found)
-    return blamed.pop() if len(blamed) == 1 else None

@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 
 from aicr_compile.core.node import Json
-from aicr_compile.evaluator.judge.verdict import size_in_words
+from aicr_compile.evaluator.judge.bandwidth import size_in_words
 
 WIDTH, HEIGHT = 640, 240
 LEFT, RIGHT, TOP, BOTTOM = 52, 612, 22, 206
