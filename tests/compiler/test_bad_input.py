@@ -193,3 +193,9 @@ def test_skips_are_recorded_and_only_skips_is_an_error():
 def test_an_overlay_does_not_go_unheard_in_silence(text, warning):
     write("data/overlays/site.yaml", text)
     assert warning in refused(*H100, "--data", "data", "--strict")
+
+
+@pytest.mark.parametrize("name", ["bounded", "gate"])
+def test_the_launchers_wrapper_cannot_be_left_out(name):
+    write("data/catalog/p.yaml", {"pieces": [{"name": name}]})
+    assert "needs a `wrapper`" in refused(*H100, "--data", "data", "--gate")

@@ -85,6 +85,9 @@ class Catalog:
             needed = "cre" if its_check and its_check.string("engine") == "cre" else "runtime"
             if not row.get(needed):
                 problems.error(row.at, f"this qualification needs `{needed}`")
+        for piece in (self["pieces"][name] for name in ("bounded", "gate")):
+            if not piece.list("wrapper"):
+                problems.error(piece.at, "this piece needs a `wrapper`, which gives mpirun its deadline")
         for parameter in self["parameters"].values():
             _check_pattern(parameter.get("pattern"), 0, problems)
         for transport in self["transports"].values():

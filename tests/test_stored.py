@@ -1,0 +1,36 @@
+"""Files of every released format version still open, whole."""
+
+import json
+
+import pytest
+
+from tests.support.commands import cli
+from tests.support.evidence import evaluate
+from tests.support.inputs import build
+from tests.support.places import ROOT
+
+pytestmark = pytest.mark.parametrize(
+    "folder", sorted((ROOT / "tests/stored").glob("v*")), ids=lambda path: path.name
+)
+
+
+def findings(report):
+    runs = [(run["name"], run["verdict"], run["metrics"]) for run in report["runs"]]
+    return report["verdict"], runs, [(node["name"], node["status"]) for node in report["nodes"]]
+
+
+def test_a_bundle_and_its_evidence_give_the_stored_report(folder):
+    cli("verify", folder / "bundle").ok()
+    report = evaluate(
+        "--previous", folder / "report.json", bundle=folder / "bundle", evidence=folder / "evidence"
+    ).json
+    assert findings(report) == findings(json.loads((folder / "report.json").read_text()))
+
+
+def test_overlays_catalogs_locks_and_inventories_compile(folder):
+    bundle = build(
+        "--data", folder / "data", "--inventory", folder / "nodes.json", "--intent", "training", "--sweep"
+    )
+    stored = json.loads((folder / "bundle/bundle.json").read_text())
+    for key in ("name", "runtime", "image", "thresholds"):
+        assert [run[key] for run in bundle["runs"]] == [run[key] for run in stored["runs"]]
