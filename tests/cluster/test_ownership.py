@@ -69,15 +69,15 @@ def test_a_retry_after_sigkill_passes(cluster, stage):
     wait_for_line(victim, stage)
     victim.kill()
     finish(victim)
-    eventually(
-        lambda: all(
-            job.get("status") for job in cluster.items("/apis/trainer.kubeflow.org/v1alpha1/trainjobs")
-        )
-    )
+    early = run()
+    if early.code == 0:  # The delete had gone out already, so this one only had to wait.
+        assert stage in ("evidence is in", "tearing down")
+        return
+    assert early.code == 4 and f"pid-{victim.pid}/" in early.err
+    trainjobs = "/apis/trainer.kubeflow.org/v1alpha1/trainjobs"
+    eventually(lambda: all(job.get("status") for job in cluster.items(trainjobs)))
     eventually(lambda: all(pod["status"]["phase"] == "Succeeded" for pod in cluster.items("/api/v1/pods")))
-    if "deletionTimestamp" not in cluster.get(path())["metadata"]:
-        assert f"held by {cluster.get(lease_path())['spec']['holderIdentity']}" in run().err
-        expire_lease(cluster)
+    expire_lease(cluster)
     run().ok()
 
 
@@ -170,14 +170,22 @@ def test_an_owner_that_loses_its_lease_stops_and_deletes_nothing(cluster):
     remove(cluster, namespace())
 
 
-def test_a_second_process_cannot_slip_in_between_two_waves(cluster):
+def test_a_second_process_waits_to_see_whether_the_next_wave_is_taken(cluster):
     cluster.set_nodes(fleet(2, grace_node))
-    cluster.script.busbw = 800
+    cluster.script.busbw, cluster.script.hang = 800, True
     build(*GB200)
     owner = start_run()
-    wait_for_line(owner, "tearing down")
+    eventually(lambda: launcher_runs(cluster))
+    metadata = {"name": "held", "namespace": namespace(), "finalizers": ["example.test/hold"]}
+    cluster.create({"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata})
+    cluster.script.hang = False
+    eventually(lambda: "deletionTimestamp" in cluster.get(path())["metadata"])
     cluster.script.hang = True
-    late = run()
+    second = start_run()
+    wait_for_line(second, "finish terminating")
+    cluster.patch(f"{path()}/configmaps/held", {"metadata": {"finalizers": None}})
+    late = finish(second)
     cluster.script.hang = False
     assert late.code == 4 and f"pid-{owner.pid}/" in late.err
     finish(owner).ok()
+    eventually(lambda: not cluster.namespaces())

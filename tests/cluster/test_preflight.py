@@ -5,6 +5,7 @@ import json
 from pathlib import Path
 
 import pytest
+from kubernetes.config import incluster_config
 
 from tests.cluster.helpers import launcher_runs, namespace, run, start_run
 from tests.support.commands import cli, finish, spawn, tool
@@ -152,3 +153,13 @@ def test_a_trainer_that_is_there_is_used_and_left_alone(cluster):
         event["objectRef"].get("namespace") or event["objectRef"]["name"] for event in cluster.writes()
     }
     assert touched == {namespace()}
+
+
+def test_in_a_pod_the_pods_own_account_is_used(cluster, monkeypatch):
+    monkeypatch.setattr(incluster_config, "SERVICE_TOKEN_FILENAME", str(write("token", cluster.token)))
+    monkeypatch.setattr(incluster_config, "SERVICE_CERT_FILENAME", str(cluster.certificate))
+    monkeypatch.delenv("KUBECONFIG")
+    monkeypatch.setenv("HOME", str(Path.cwd()))
+    monkeypatch.setenv("KUBERNETES_SERVICE_HOST", "127.0.0.1")
+    monkeypatch.setenv("KUBERNETES_SERVICE_PORT", str(cluster.port))
+    assert len(cli("inventory").ok().json["items"]) == 2

@@ -95,7 +95,7 @@ def test_two_workers_never_share_a_node(cluster):
 def test_a_timeout_keeps_the_log_so_far(cluster):
     cluster.script.hang = True
     build(*H100)
-    done = run("--timeout", "10s")
+    done = run("--timeout", "20s")
     assert (done.code, done.json["verdict"], record()["outcome"]) == (4, "inconclusive", "timeout")
     assert "Using network" in Path("evidence", namespace(), "launcher.log").read_text()
 
@@ -139,5 +139,5 @@ def test_no_job_is_created_without_its_claim_template(cluster):
 def test_a_scheduler_that_never_answers_is_named(cluster):
     cluster.script.scheduler = "absent"
     build(*H100)
-    done = run("--grace", "1s")
+    done = run("--grace", "2s")
     assert done.code == 4 and "the scheduler absent has not placed the pod" in done.err

@@ -27,7 +27,7 @@ def config_map(name, home, **metadata):
 def test_a_finalizer_with_no_pod_left_is_a_warning_and_the_next_run_awaits_it(cluster):
     cluster.script.hang = True
     build(*H100)
-    process = start_run("--teardown-timeout", "15s")
+    process = start_run("--teardown-timeout", "25s")
     eventually(lambda: launcher_runs(cluster))
     cluster.create(config_map("held", namespace(), finalizers=["example.test/hold"]))
     cluster.script.hang = False

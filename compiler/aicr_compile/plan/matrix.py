@@ -35,5 +35,10 @@ def support_matrix(catalog: Catalog, store: Store) -> list[tuple[str, ...]]:
 
 def _shape(row: Node) -> str:
     shape = row.strings("measuredOn")
-    words = {"nodes": "{} nodes", "instanceType": "{}", "gpus": "{} GPUs", "fabricDevices": "{} NICs"}
+    words = {
+        "nodes": "{} nodes",
+        "instanceType": "{}",
+        "gpus": "{} GPUs",
+        "fabricDevices": "fabric devices: {}",
+    }
     return ", ".join(text.format(shape[key]) for key, text in words.items() if key in shape) or "-"
