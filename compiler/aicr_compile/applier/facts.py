@@ -11,7 +11,7 @@ from aicr_compile.formats.constraints import OS_LABEL
 
 _LABELS = (
     OS_LABEL,
-    "nvidia.com/gpu.product",
+    names.PRODUCT,
     "nvidia.com/gpu.clique",
     "nvidia.com/cuda.driver",
     "topology.kubernetes.io/",

@@ -41,6 +41,10 @@ class Resource(NamedTuple):
     def group(self) -> str:
         return self.api_version.rpartition("/")[0]
 
+    @property
+    def crd_name(self) -> str:
+        return f"{self.plural}.{self.group}"
+
     def path(self, namespace: str | None = None, name: str | None = None) -> str:
         parts = ["/apis" if self.group else "/api", self.api_version]
         parts += ["namespaces", quote(namespace, safe="")] if namespace else []

@@ -23,6 +23,11 @@ def seconds_left(lease: Json, now: float) -> float:
     )
 
 
+def _overtaken(error: ApiError) -> bool:
+    """Whether a write failed because the Lease, or its namespace, changed or went meanwhile."""
+    return error.status in (404, 409) or "being terminated" in str(error)
+
+
 class Lease:
     def __init__(self, session: Session, live: Json) -> None:
         self.lost = False
@@ -55,7 +60,7 @@ class Lease:
                 session, kube.update(LEASES, stale | {"spec": spec}) if stale else kube.create(LEASES, fresh)
             )
         except ApiError as error:
-            if error.status not in (404, 409) and "being terminated" not in str(error):
+            if not _overtaken(error):
                 raise
         live = kube.get(LEASES, namespace, name)  # The rival may be our own first try, whose answer was lost.
         return cls(session, live) if live and holder_of(live) == session.holder else None
@@ -88,7 +93,7 @@ class Lease:
                     )
                     return True
                 except ApiError as error:
-                    if error.status not in (404, 409) and "being terminated" not in str(error):
+                    if not _overtaken(error):
                         raise
                     live = kube.get(LEASES, metadata["namespace"], metadata["name"], patience)
                     if (

@@ -18,7 +18,7 @@ _CRE_NAMES = ("cluster-readiness-engine", "nvcre")
 def crd_problems(kube: Kube, resources: Iterable[Resource]) -> list[str]:
     problems = []
     for resource in resources:
-        name = f"{resource.plural}.{resource.group}"
+        name = resource.crd_name
         crd = kube.get(r.CRDS, None, name)
         if not crd or r.is_terminating(crd) or "Established" not in true_conditions(crd):
             problems.append(f"the CRD {name} is {'not established' if crd else 'not installed'}")

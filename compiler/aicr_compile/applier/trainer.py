@@ -138,7 +138,7 @@ class TrainerInstall:
     def _install(self, claim: Claim, objects: Sequence[Json]) -> None:
         session, kube = self._session, self._kube
         # Two JobSet controllers would fight.
-        if kube.get(r.CRDS, None, f"{r.JOBSETS.plural}.{r.JOBSETS.group}"):
+        if kube.get(r.CRDS, None, r.JOBSETS.crd_name):
             objects = [item for item in objects if "jobset" not in r.name_of(item)]
         objects = sorted(objects, key=_rank)
         listed = [

@@ -29,7 +29,7 @@ def foreign_users(kube: Kube, listed: Sequence[Json], creator: str) -> list[str]
     return [
         "/".join(filter(None, (resource.plural, item["metadata"].get("namespace"), r.name_of(item))))
         for resource in (r.TRAINJOBS, r.RUNTIMES, r.CLUSTER_RUNTIMES, r.JOBSETS)
-        if (crd := crds.get(f"{resource.plural}.{resource.group}"))
+        if (crd := crds.get(resource.crd_name))
         for item in _all_of(kube, resource, crd)
         if creator_of(item) != creator
     ]

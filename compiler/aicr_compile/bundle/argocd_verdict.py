@@ -8,6 +8,7 @@ import json
 from collections.abc import Sequence
 
 from aicr_compile.core.hashing import digest_of
+from aicr_compile.core.names import ARCH
 from aicr_compile.core.node import Json
 from aicr_compile.formats.bundle import JOB_KINDS
 from aicr_compile.inputs import Inputs
@@ -75,9 +76,7 @@ def verdict_objects(runs: Sequence[Json], inputs: Inputs) -> list[Json]:
         "serviceAccountName": name,
         "restartPolicy": "Never",
         "tolerations": [{"operator": "Exists"}],
-        "nodeSelector": {
-            key: value for key, value in runs[0]["nodeSelector"].items() if key == "kubernetes.io/arch"
-        },
+        "nodeSelector": {key: value for key, value in runs[0]["nodeSelector"].items() if key == ARCH},
         "imagePullSecrets": [{"name": secret} for secret in sorted(inputs.image_pull_secrets)],
         "containers": [container],
         "volumes": [{"name": "runs", "configMap": {"name": name}}],

@@ -8,6 +8,8 @@ SIMULATED = PREFIX + "simulated"  # on a Node that has no real GPU; reports then
 GPUS_IN_USE = PREFIX + "gpus-in-use"
 
 GPU = "nvidia.com/gpu"
+PRODUCT = "nvidia.com/gpu.product"
+ARCH = "kubernetes.io/arch"
 INSTANCE_TYPE = "node.kubernetes.io/instance-type"
 HAMI_CORDON = "hami.io/device-cordon"
 HAMI_REGISTER = "hami.io/node-nvidia-register"

@@ -15,10 +15,8 @@ from aicr_compile.core.schema import check_data, schema
 from aicr_compile.plan.hami import Hami, read_hami
 from aicr_compile.sources import Dump
 
-PRODUCT = "nvidia.com/gpu.product"
 GPU_PRESENT = "nvidia.com/gpu.present"
 _NVIDIA_DEVICE = "feature.node.kubernetes.io/pci-10de.present"
-ARCH = "kubernetes.io/arch"
 Taint = tuple[str, str, str]  # key, value, effect
 
 
@@ -44,7 +42,9 @@ class Machine(NamedTuple):
     @property
     def product(self) -> str:
         registered = self.hami.cards[0].type if self.hami and self.hami.cards else ""
-        return self.labels.get(PRODUCT) or registered.replace(" ", "-").replace("NVIDIA-NVIDIA", "NVIDIA")
+        return self.labels.get(names.PRODUCT) or registered.replace(" ", "-").replace(
+            "NVIDIA-NVIDIA", "NVIDIA"
+        )
 
     def matches(self, selector: Mapping[str, str]) -> bool:
         return selector.items() <= self.labels.items()
@@ -104,7 +104,9 @@ def _items(dump: Dump) -> tuple[list[Any], list[Any]]:
 
 def _has_gpus(machine: Machine, gpu_types: set[str], catalog: Catalog) -> bool:
     """A node whose device plugin is down shows no GPU. It must still be accounted for."""
-    labelled = PRODUCT in machine.labels or "true" in map(machine.labels.get, (GPU_PRESENT, _NVIDIA_DEVICE))
+    labelled = names.PRODUCT in machine.labels or "true" in map(
+        machine.labels.get, (GPU_PRESENT, _NVIDIA_DEVICE)
+    )
     had_some = names.GPU in machine.allocatable and machine.instance_type in gpu_types
     return bool(
         machine.gpus
@@ -159,7 +161,7 @@ def _machine(item: Json, file: str, problems: Problems) -> Machine:
             "providerID": spec.get("providerID", ""),
             "osImage": dig(status, "nodeInfo", "osImage", default=""),
         },
-        arch=labels.get(ARCH) or dig(status, "nodeInfo", "architecture", default=""),
+        arch=labels.get(names.ARCH) or dig(status, "nodeInfo", "architecture", default=""),
         ready=any(
             c["type"] == "Ready" and str(c["status"]) == "True" for c in status.get("conditions") or ()
         ),

@@ -7,9 +7,10 @@ from aicr_compile.catalog.catalog import Catalog
 from aicr_compile.catalog.parameters import Parameters
 from aicr_compile.core import names
 from aicr_compile.core.errors import Position, Problems
+from aicr_compile.core.names import PRODUCT
 from aicr_compile.core.node import Node
 from aicr_compile.core.quantity import device_count
-from aicr_compile.plan.inventory import PRODUCT, Inventory, Machine, commonest, is_product
+from aicr_compile.plan.inventory import Inventory, Machine, commonest, is_product
 from aicr_compile.plan.qualify import Workload
 
 

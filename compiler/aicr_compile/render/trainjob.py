@@ -4,10 +4,9 @@ import json
 
 from aicr_compile.catalog.expand import Lookup, expand
 from aicr_compile.core.errors import Position, bad
-from aicr_compile.core.names import LAUNCHER, WORKER
+from aicr_compile.core.names import ARCH, LAUNCHER, WORKER
 from aicr_compile.core.node import Json, Node
 from aicr_compile.formats.demand import log_demand
-from aicr_compile.plan.inventory import ARCH
 from aicr_compile.plan.plan import PlannedCheck
 from aicr_compile.render import runtime as runtimes
 from aicr_compile.render.common import (
@@ -112,13 +111,13 @@ def _placed(context: Context, check: PlannedCheck, site: Site, runtime: Node) ->
         runtime = apply_piece(runtime, pieces["follow-workers"], parameter_lookup(check, {}))
     if not site.named and workload.transport and (label := workload.transport.get("poolLabel")):
         runtime = apply_piece(runtime, pieces["one-pool"], parameter_lookup(check, {"poolLabel": label}))
+    wanted = _tolerations(context, check, site)
     for job in (WORKER, LAUNCHER):
         own = (
             runtime.data(*pods[job], "tolerations", default=[])
             if job == LAUNCHER or workload.own_runtime
             else []
         )
-        wanted = _tolerations(context, check, site)
         if context.plan.tolerations and job == WORKER:
             runtime = runtime.setting((*pods[job], "tolerations"), wanted)
         elif wanted.value and {"operator": "Exists"} not in own:
