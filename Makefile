@@ -2,13 +2,17 @@ PYTHON ?= python3
 BIN := .venv/bin
 EXAMPLE := --service eks --accelerator h100 --os ubuntu --intent training --platform kubeflow
 
-.PHONY: bundle test lint golden schemas docs rehearse bench fuzz requirements
+.PHONY: bundle test e2e lint golden schemas docs rehearse bench fuzz requirements
 
 bundle: .venv/runtime  ## Compile an example into out/
 	$(BIN)/aicr-compile build $(EXAMPLE) -o out
 
-test: .tools/ready  ## Run every test
+test: .tools/ready  ## Run the tests that need neither root nor Go
 	$(BIN)/pytest -n 3 --dist loadscope $(ARGS)
+
+e2e: .tools/ready  ## Run the tests on real kubelets and controllers, as root
+	$(BIN)/python -m tools.e2e
+	$(BIN)/pytest tests/e2e -n 2 --dist loadscope $(ARGS)
 
 lint: .venv/dev
 	$(BIN)/ruff check .
@@ -49,6 +53,6 @@ requirements:  ## Lock the dependencies again (needs uv)
 	$(BIN)/pip install -q -r requirements/dev.txt
 	touch $@
 
-.tools/ready: .venv/dev tools/install.py
+.tools/ready: .venv/dev tools/install.py tools/packages.py
 	$(BIN)/python -m tools.install
 	touch $@

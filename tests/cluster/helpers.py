@@ -1,9 +1,12 @@
 import json
+import os
+import re
 from pathlib import Path
 
-from tests.support.commands import spawn, start
+from tests.support.commands import spawn, start, tool
 from tests.support.controlplane import eventually
 from tests.support.inputs import manifest
+from tests.support.places import PROGRAM
 
 RUN = ("--evidence", "evidence", "--format", "json")
 
@@ -31,6 +34,15 @@ def reasons(done, index=0):
 def launcher_runs(cluster, name=None):
     pods = cluster.items(f"/api/v1/namespaces/{name or namespace()}/pods")
     return any("launcher" in pod["metadata"]["name"] and pod["status"]["phase"] == "Running" for pod in pods)
+
+
+def follow_readme(to_the_end=False):
+    """Runs the script in the bundle's README and, if asked, the commands after it."""
+    blocks = re.findall(r"```sh\n(.*?)\n```", Path("out/README.md").read_text(), re.DOTALL)
+    script = next(index for index, block in enumerate(blocks) if block.startswith("("))
+    environment = os.environ | {"PATH": f"{PROGRAM.parent}{os.pathsep}{os.environ['PATH']}"}
+    for block in blocks[script:] if to_the_end else [blocks[script]]:
+        tool("sh", "-ec", block, cwd="out", env=environment).ok()
 
 
 def wait_for_line(process, text):

@@ -1,23 +1,17 @@
 """Bundles that kubectl or Helm applies, by the commands in their own README."""
 
 import json
-import re
 from pathlib import Path
 
 import pytest
 
-from tests.cluster.helpers import launcher_runs, namespace, remove, run
+from tests.cluster.helpers import follow_readme, launcher_runs, namespace, remove, run
 from tests.support.commands import cli, finish, spawn, start, tool
 from tests.support.controlplane import eventually
 from tests.support.inputs import BW, CRE, GB200, H100, PAIR, build, fleet, grace_node, inventory, tree
 
 pytestmark = pytest.mark.cluster
 TRAINJOBS = "/apis/trainer.kubeflow.org/v1alpha1/trainjobs"
-
-
-def follow_readme():
-    script = re.search(r"```sh\n(\(\n.*?\n\))\n```", Path("out/README.md").read_text(), re.DOTALL)[1]
-    tool("sh", "-c", script, cwd="out").ok()
 
 
 def verdicts(report):

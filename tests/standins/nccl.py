@@ -22,6 +22,11 @@ def bus(device):
     return f"{0xF0 - 0x10 * device:02x}"
 
 
+def gpu_list(node, gpus=8):
+    """What `nvidia-smi --query-gpu=index,uuid,pci.bus_id --format=csv,noheader` prints."""
+    return "".join(f"{n}, GPU-{node}-{n}, 00000000:{bus(n).upper()}:00.0\n" for n in range(gpus))
+
+
 def log(transport="efa", busbw=480.0, hosts=("w-0", "w-1"), gpus=8, cuda_fault=None):
     """`cuda_fault` is a host and a device."""
     ranks = [(host, device) for host in hosts for device in range(gpus)]

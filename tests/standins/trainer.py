@@ -86,6 +86,15 @@ def webhook_configuration(kind, client):
     }
 
 
+def make_claim_templates(api, claim):
+    """As NVIDIA's DRA driver does for each ComputeDomain."""
+    for domain in api.items(path_of("resource.nvidia.com/v1beta1", "computedomains")):
+        name = domain["spec"]["channel"]["resourceClaimTemplate"]["name"]
+        template = child(domain, "resource.k8s.io/v1", "ResourceClaimTemplate", name, spec={"spec": claim})
+        path = path_of("resource.k8s.io/v1", "resourceclaimtemplates", domain["metadata"]["namespace"])
+        api.request("POST", path, template)
+
+
 class Trainer:
     def __init__(self, plane, port):
         self.plane = plane
@@ -118,18 +127,8 @@ class Trainer:
     def tick(self, script):
         if script.controllers_start:
             self._start_controllers()
-        for domain in (
-            self.plane.items(path_of("resource.nvidia.com/v1beta1", "computedomains"))
-            if script.claim_templates
-            else ()
-        ):
-            name = domain["spec"]["channel"]["resourceClaimTemplate"]["name"]
-            template = child(domain, "resource.k8s.io/v1", "ResourceClaimTemplate", name, spec={"spec": {}})
-            self.plane.request(
-                "POST",
-                path_of("resource.k8s.io/v1", "resourceclaimtemplates", domain["metadata"]["namespace"]),
-                template,
-            )
+        if script.claim_templates:
+            make_claim_templates(self.plane, {})
         jobs = {
             (job["metadata"]["namespace"], job["metadata"]["name"]): job
             for job in self.plane.items("/apis/batch/v1/jobs")
@@ -167,13 +166,14 @@ class Trainer:
             ending = (
                 condition("Complete", "AllJobsCompleted")
                 if holds(launcher, "Complete")
-                else condition("Failed", "FailedJobs")
+                else condition("Failed", "ReachedMaxRestarts")
             )
             self.plane.patch(
                 path_of(API, "trainjobs", namespace, name) + "/status", {"status": {"conditions": [ending]}}
             )
-            if not holds(workers, "Failed"):
-                self.plane.delete(path_of("batch/v1", "jobs", namespace, f"{name}-node-0"))
+            for job in (workers, launcher):  # JobSet deletes those that are still active.
+                if job and not holds(job, "Failed") and not holds(job, "Complete"):
+                    self.plane.delete(path_of("batch/v1", "jobs", namespace, job["metadata"]["name"]))
         elif not workers:
             self._create_job(trainjob, "node", count, script)
         elif not launcher and workers["status"].get("ready") == count:

@@ -33,14 +33,14 @@ def eventually(probe, seconds=90):
         time.sleep(0.1)
 
 
-def _write_keys(folder):
+def _write_keys(folder, addresses):
     key, name = ec.generate_private_key(ec.SECP256R1()), x509.Name.from_rfc4514_string("CN=loopback")
     now, day = datetime.datetime.now(datetime.UTC), datetime.timedelta(days=1)
     builder = x509.CertificateBuilder(
         name, name, key.public_key(), x509.random_serial_number(), now - day, now + day
     )
     builder = builder.add_extension(
-        x509.SubjectAlternativeName([x509.IPAddress(ipaddress.ip_address("127.0.0.1"))]), False
+        x509.SubjectAlternativeName([x509.IPAddress(ipaddress.ip_address(text)) for text in addresses]), False
     )
     pem = serialization.Encoding.PEM
     (folder / "tls.crt").write_bytes(builder.sign(key, hashes.SHA256()).public_bytes(pem))
@@ -65,19 +65,82 @@ def collection_of(manifest):
     return path_of(manifest["apiVersion"], f"{kind}s", manifest["metadata"].get("namespace"))
 
 
-class ControlPlane:
-    def __init__(self, folder):
-        self.folder, self.port, self.token = folder, free_port(), secrets.token_hex(16)
-        self.server, self.etcd = f"https://127.0.0.1:{self.port}", f"http://127.0.0.1:{free_port()}"
+class ApiServer:
+    """An administrator's way to an API server, whose keys and token lie in `folder`."""
+
+    def __init__(self, folder, server):
+        self.folder, self.server, self.token = folder, server, secrets.token_hex(16)
         self.certificate, self.key = folder / "tls.crt", folder / "tls.key"
-        self._processes = {}
         self._http = requests.Session()
         self._http.trust_env, self._http.verify = False, str(self.certificate)
         self._http.headers["Authorization"] = f"Bearer {self.token}"
 
-    def start(self, crds):
-        _write_keys(self.folder)
+    def write_credentials(self, *addresses):
+        _write_keys(self.folder, addresses)
         (self.folder / "tokens.csv").write_text(f"{self.token},admin,admin,system:masters\n")
+
+    def write_kubeconfig(self, path, token=None):
+        config = {
+            "apiVersion": "v1",
+            "kind": "Config",
+            "clusters": [
+                {
+                    "name": "test",
+                    "cluster": {"server": self.server, "certificate-authority": str(self.certificate)},
+                }
+            ],
+            "users": [{"name": "test", "user": {"token": token or self.token}}],
+            "contexts": [{"name": "test", "context": {"cluster": "test", "user": "test"}}],
+            "current-context": "test",
+        }
+        path.write_text(json.dumps(config))
+        path.chmod(0o600)
+        return path
+
+    def request(self, method, path, body=None, **query):
+        headers = {"Content-Type": "application/merge-patch+json"} if method == "PATCH" else {}
+        return self._http.request(
+            method, self.server + path, json=body, params=query, headers=headers, timeout=60
+        )
+
+    def get(self, path):
+        response = self.request("GET", path)
+        if response.status_code == 404:
+            return None
+        response.raise_for_status()
+        return response.json()
+
+    def items(self, path):
+        return (self.get(path) or {}).get("items") or []
+
+    def _must(self, method, path, body, **query):
+        response = self.request(method, path, body, **query)
+        if not response.ok:
+            raise requests.HTTPError(f"{method} {path}: {response.text}", response=response)
+        return response.json()
+
+    def create(self, manifest, **query):
+        return self._must("POST", collection_of(manifest), manifest, **query)
+
+    def patch(self, path, change):
+        return self._must("PATCH", path, change)
+
+    def delete(self, path, **options):
+        self.request("DELETE", path, {"propagationPolicy": "Background", **options})
+
+    def run_namespaces(self):
+        names = (item["metadata"]["name"] for item in self.items("/api/v1/namespaces"))
+        return [name for name in names if name.startswith("aicr-")]
+
+
+class ControlPlane(ApiServer):
+    def __init__(self, folder):
+        self.port, self.etcd = free_port(), f"http://127.0.0.1:{free_port()}"
+        super().__init__(folder, f"https://127.0.0.1:{self.port}")
+        self._processes = {}
+
+    def start(self, crds):
+        self.write_credentials("127.0.0.1")
         (self.folder / "audit.json").write_text(json.dumps(_AUDIT))
         peer = f"http://127.0.0.1:{free_port()}"
         self._spawn(
@@ -149,55 +212,6 @@ class ControlPlane:
     def stop(self):
         for name in reversed(list(self._processes)):
             self.kill(name)
-
-    def write_kubeconfig(self, path, token=None):
-        config = {
-            "apiVersion": "v1",
-            "kind": "Config",
-            "clusters": [
-                {
-                    "name": "test",
-                    "cluster": {"server": self.server, "certificate-authority": str(self.certificate)},
-                }
-            ],
-            "users": [{"name": "test", "user": {"token": token or self.token}}],
-            "contexts": [{"name": "test", "context": {"cluster": "test", "user": "test"}}],
-            "current-context": "test",
-        }
-        path.write_text(json.dumps(config))
-        path.chmod(0o600)
-        return path
-
-    def request(self, method, path, body=None, **query):
-        headers = {"Content-Type": "application/merge-patch+json"} if method == "PATCH" else {}
-        return self._http.request(
-            method, self.server + path, json=body, params=query, headers=headers, timeout=60
-        )
-
-    def get(self, path):
-        response = self.request("GET", path)
-        if response.status_code == 404:
-            return None
-        response.raise_for_status()
-        return response.json()
-
-    def items(self, path):
-        return (self.get(path) or {}).get("items") or []
-
-    def _must(self, method, path, body, **query):
-        response = self.request(method, path, body, **query)
-        if not response.ok:
-            raise requests.HTTPError(f"{method} {path}: {response.text}", response=response)
-        return response.json()
-
-    def create(self, manifest, **query):
-        return self._must("POST", collection_of(manifest), manifest, **query)
-
-    def patch(self, path, change):
-        return self._must("PATCH", path, change)
-
-    def delete(self, path, **options):
-        self.request("DELETE", path, {"propagationPolicy": "Background", **options})
 
     def applier_writes(self):
         """Every change that aicr-compile has asked for, in order, from the server's audit log."""

@@ -1,0 +1,63 @@
+"""Stands in for all_reduce_perf. The ranks really meet over MPI; the figures are simulated."""
+
+import os
+import socket
+import sys
+import time
+
+from mpi4py import MPI
+
+from tests.standins import nccl
+from tests.standins.programs.hardware import this_node
+
+WORLD = MPI.COMM_WORLD
+# As in NCCL, what reaches a rank's environment decides. With none of these it falls back to sockets.
+TRANSPORTS = (
+    ("NCCL_NVLS_ENABLE", "1", "nvls"),
+    ("FI_PROVIDER", "efa", "efa"),
+    ("NCCL_FASTRAK_IFNAME", "eth1", "tcpxo"),  # from the host's profile
+    ("NCCL_IB_HCA", "rocep", "roce"),
+    ("NCCL_DEBUG", "INFO", "ib"),
+)
+
+
+def transport():
+    return next((name for variable, value, name in TRANSPORTS if os.environ.get(variable) == value), "socket")
+
+
+def say(text):
+    if WORLD.rank == 0:
+        print(text, end="", flush=True)
+
+
+def flood(host, megabytes):
+    """Slowly enough for the kubelet to rotate the log several times."""
+    for megabyte in range(megabytes):
+        say("".join(f"{host}:100:200 [0] NCCL INFO {megabyte:04} {n:04} {'.' * 950}\n" for n in range(1024)))
+        time.sleep(0.3)
+
+
+def main():
+    ranks = WORLD.allgather((socket.gethostname(), this_node(), transport()))
+    if WORLD.allreduce(WORLD.rank) != sum(range(WORLD.size)):
+        sys.exit("MPI's own all-reduce gave a wrong sum")
+    nodes = {host: node for host, node, _ in ranks}
+    chosen = {name for _, _, name in ranks}
+    broken = [(host, node.broken_gpu) for host, node in nodes.items() if node.broken_gpu is not None]
+    lines = nccl.log(
+        chosen.pop() if len(chosen) == 1 else "socket",
+        min(node.busbw for node in nodes.values()),
+        list(nodes),
+        WORLD.size // len(nodes),
+        broken[0] if broken else None,
+    ).splitlines(keepends=True)
+    say("".join(lines[:-10]))
+    flood(ranks[0][0], max(node.debug_megabytes for node in nodes.values()))
+    while WORLD.allreduce(this_node().stalls, MPI.LOR):
+        time.sleep(0.5)
+    say("".join(lines[-10:]))
+    WORLD.barrier()
+    return 3 if broken else 0
+
+
+sys.exit(main())
