@@ -10,7 +10,10 @@ from tests.standins import nccl
 from tests.support.evidence import evaluate, reasons, save, worker
 from tests.support.inputs import BW, FAKE_DIGEST, H100, PAIR, build, recipe, write
 
-FAILED = {"outcome": "failed", "conditions": [{"type": "Failed", "status": "True", "reason": "FailedJobs"}]}
+FAILED = {
+    "outcome": "failed",
+    "conditions": [{"type": "Failed", "status": "True", "reason": "ReachedMaxRestarts"}],
+}
 
 
 def launcher(**container):
@@ -84,8 +87,8 @@ def test_a_log_alone_must_show_this_runs_shape(log, code, reason):
         ({"pods": [worker("w-0", "gpu-00"), worker("w-1", "gpu-00")]}, 1, "shared the node"),
         ({"pods": [worker("w-0", "gpu-00"), worker("w-1", "elsewhere")]}, 3, "does not name"),
         ({"pods": launcher(image=f"x@{FAKE_DIGEST}")}, 3, "not the pinned image"),
-        ({"pods": launcher(exitCode=137, reason="OOMKilled")}, 1, "OOMKilled"),
-        (FAILED, 1, "the TrainJob failed"),
+        ({"pods": launcher(exitCode=137, reason="OOMKilled")}, 3, "OOMKilled"),
+        (FAILED, 3, "the TrainJob failed"),
         ({"outcome": "timeout"}, 3, "time limit"),
         ({"log": False}, 3, "left no log"),
         ({"pods": "none"}, 3, "run.json: pods must be of type array"),

@@ -200,7 +200,7 @@ SPLIT = re.sub(r"Group  0(.* w-1 )", r"Group  1\1", EFA)
         pytest.param(
             EFA + "ORTE was unable to reliably start one or more daemons.\n",
             "efa",
-            "fail",
+            "inconclusive",
             id="a-retry-dies-early",
         ),
         pytest.param(

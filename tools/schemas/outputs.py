@@ -78,7 +78,7 @@ BUNDLE = closed(
         "transports": map_of(TRANSPORT),
         "warnings": STRINGS,
         "trainer": closed({"declared": BOOLEAN}, file=NAME, objectsDigest=DIGEST),
-        "hami": map_of(closed({"cards": STRINGS, "cordoned": STRINGS})),
+        "hami": map_of(closed({"cards": STRINGS, "cordoned": STRINGS}, honoursCordon=BOOLEAN)),
         "sweep": nullable(
             closed(
                 {"rounds": integer(1), "retest": integer(), "checks": STRINGS, "nodes": list_of(NODE_NAME)}
@@ -100,12 +100,15 @@ POD = extensible(
     {"name": STRING, "role": STRING, "node": STRING},
     hostname=STRING,
     phase=STRING,
+    reason=STRING,
+    message=STRING,
     disruption=STRING,
+    endedFirst=one_of("deleted", "exited"),
     containers=list_of(CONTAINER),
     gpus=list_of(closed({"index": integer(), "uuid": STRING, "busId": STRING})),
 )
 NODE_FACTS = extensible(
-    osImage=STRING, kernelVersion=STRING, labels=map_of(STRING), annotations=map_of(STRING)
+    osImage=STRING, kernelVersion=STRING, trouble=STRING, labels=map_of(STRING), annotations=map_of(STRING)
 )
 OBJECTS = list_of(OPEN)
 EVIDENCE = extensible(

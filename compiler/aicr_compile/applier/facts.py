@@ -53,6 +53,8 @@ def pod_facts(pod: Json) -> Json:
         "node": dig(pod, "spec", "nodeName", default=""),
         "hostname": dig(pod, "spec", "hostname", default=name_of(pod)),
         "phase": dig(pod, "status", "phase", default=""),
+        "reason": dig(pod, "status", "reason", default=""),
+        "message": dig(pod, "status", "message", default=""),
         "disruption": true_conditions(pod).get("DisruptionTarget", {}).get("reason", ""),
         "containers": containers,
     }
@@ -68,10 +70,20 @@ def event_facts(event: Json) -> Json:
     }
 
 
+def node_trouble(node: Json) -> str:
+    """Why no new work should go to it, in words. Empty for a node in service."""
+    states = {
+        "not Ready": "Ready" not in true_conditions(node),
+        "cordoned": dig(node, "spec", "unschedulable"),
+    }
+    return " and ".join(state for state, holds in states.items() if holds)
+
+
 def node_facts(node: Json) -> Json:
     info = dig_map(node, "status", "nodeInfo")
     return {
         **{key: info.get(key, "") for key in ("osImage", "kernelVersion", "architecture", "kubeletVersion")},
+        "trouble": node_trouble(node),
         "labels": {
             key: value
             for key, value in dig_map(node, "metadata", "labels").items()

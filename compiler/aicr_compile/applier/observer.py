@@ -4,12 +4,13 @@ import json
 import threading
 import time
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from pathlib import Path
 
 from aicr_compile.applier import facts
 from aicr_compile.applier.cre import CreChain
+from aicr_compile.applier.firstend import FirstEnd
 from aicr_compile.applier.kube import ApiError
 from aicr_compile.applier.podlogs import PodLogs
 from aicr_compile.applier.resources import EVENTS, JOB_RESOURCES, PODS, is_live, name_of
@@ -52,16 +53,22 @@ class Observer:
         self._watches: dict[str, Watch] = {}
         self._logs = PodLogs(session.kube, folder)
         self._stuck = StuckPods(session.grace, run["kind"] == "TrainJob", self._events_if_any)
+        self._first_end = FirstEnd()
         self._progress = ""
         self._ended_at: float | None = None
         self._read_chain_at = 0.0
 
     def start(self) -> None:
-        for key, resource in (("job", JOB_RESOURCES[self._run["kind"]]), ("pods", PODS)):
-            self._watches[key] = Watch(
-                self._session.kube, resource, self._run["namespace"], self._changed.set
-            )
-            self._watches[key].start()
+        kube, namespace = self._session.kube, self._run["namespace"]
+        job_resource = JOB_RESOURCES[self._run["kind"]]
+        self._watches["job"] = Watch(kube, job_resource, namespace, lambda _: self._changed.set())
+        self._watches["pods"] = Watch(kube, PODS, namespace, self._pods_changed)
+        for watch in self._watches.values():
+            watch.start()
+
+    def _pods_changed(self, pods: Iterable[Json]) -> None:
+        self._first_end.note(pods)
+        self._changed.set()
 
     def wait(self, seconds: float | None, lost: Callable[[], bool] = lambda: False) -> Ending:
         """With no `seconds`, this looks once."""
@@ -80,8 +87,8 @@ class Observer:
             if time.monotonic() >= end:
                 blind = next((f"; {watch.error}" for watch in self._watches.values() if watch.error), "")
                 return "timeout", f"not finished after {format_duration(seconds)} ({self._progress}){blind}"
-            if stuck := not self._ended_at and self._stuck.reason(self._pods()):
-                return "stuck", stuck
+            if stuck := not self._ended_at and self._stuck.ending(self._pods()):
+                return stuck
             self._changed.wait(0.5)
 
     def _pods(self, deleted_too: bool = False) -> list[Json]:
@@ -162,7 +169,10 @@ class Observer:
             "outcome": ending[0],
             "detail": ending[1],
             "conditions": dig_list(job, "status", "conditions"),
-            "pods": [facts.pod_facts(pod) | {"gpus": gpus.get(name_of(pod), [])} for pod in pods],
+            "pods": [
+                facts.pod_facts(pod) | self._first_end.facts(pod) | {"gpus": gpus.get(name_of(pod), [])}
+                for pod in pods
+            ],
         }
         nodes = {
             *self._run["nodes"],

@@ -2,7 +2,7 @@
 
 import json
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 from aicr_compile.applier.kube import ApiError, Kube, Resource
 from aicr_compile.applier.resources import name_of
@@ -12,7 +12,10 @@ _SECONDS = 30  # for one request, so that a connection which died in silence is 
 
 
 class Watch:
-    def __init__(self, kube: Kube, resource: Resource, namespace: str, changed: Callable[[], None]) -> None:
+    def __init__(
+        self, kube: Kube, resource: Resource, namespace: str, changed: Callable[[Iterable[Json]], None]
+    ) -> None:
+        """`changed` is called after each change, in their order, with all that has been seen."""
         self.objects: dict[str, Json] = {}  # by name; replaced whole, so that readers need no lock
         self.seen: dict[str, Json] = {}  # by uid, the deleted ones too, as they last were
         self.error: ApiError | None = None  # why the copy may be out of date
@@ -35,7 +38,7 @@ class Watch:
         items = [item for page in pages for item in page.get("items") or ()]
         self.objects = {name_of(item): item for item in items}
         self.seen = self.seen | {item["metadata"]["uid"]: item for item in items}
-        self._changed()
+        self._changed(self.seen.values())
 
     def _follow(self) -> None:
         while not self._closed.is_set():
@@ -77,4 +80,4 @@ class Watch:
             # In this order: what is in `seen` and not in `objects` counts as deleted.
             self.objects = others if event["type"] == "DELETED" else others | {name_of(item): item}
             self.seen = self.seen | {item["metadata"]["uid"]: item}
-            self._changed()
+            self._changed(self.seen.values())

@@ -25,12 +25,13 @@ _NEVER_STARTED = (
 )
 
 
-def judge_certification(run: Json, record: Json, busbw: float | None) -> list[Finding]:
+def judge_certification(run: Json, record: Json, busbw: float | None, excused: bool) -> list[Finding]:
+    """`excused` says that something other than its nodes is known to have ended the run."""
     cre = record["cre"]
-    return [*_ending(cre, busbw), *coverage(run, cre), *_overrides(record)]
+    return [*_ending(cre, busbw, excused), *coverage(run, cre), *_overrides(record)]
 
 
-def _ending(cre: Json, busbw: float | None) -> list[Finding]:
+def _ending(cre: Json, busbw: float | None, excused: bool) -> list[Finding]:
     holds = true_conditions(cre["certification"])
     signs = [
         str(condition.get("reason", "")) if name == "Failed" else name
@@ -50,6 +51,8 @@ def _ending(cre: Json, busbw: float | None) -> list[Finding]:
         return [Finding(INCONCLUSIVE, f"CRE could not start the run: {setup}: {said}", _LOOK)]
     # What CRE failed only by an earlier threshold is judged again by today's.
     causes = {*signs, *(node.get("reason", "") for node in nodes)} - {"WorkflowFailed", "IterationsFailed"}
+    if excused and not any("Hardware" in cause for cause in causes):
+        return []  # CRE lists every node of a workload that failed, whatever the reason.
     by_threshold = (
         causes
         and causes <= {"ValidationFailed", "JobValidationFailed", "ThresholdViolation"}

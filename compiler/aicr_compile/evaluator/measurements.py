@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from aicr_compile.core.node import Json, dig, dig_list, dig_map
 from aicr_compile.evaluator.judge.bandwidth import OPERATORS, size_in_words
-from aicr_compile.evaluator.judge.model import FAIL, INCONCLUSIVE, PASS, Finding
+from aicr_compile.evaluator.judge.model import FAIL, INCONCLUSIVE, PASS, Finding, lacks
 from aicr_compile.formats.bundle import true_conditions
 from aicr_compile.formats.evidence import owned_by
 
@@ -31,9 +31,7 @@ def judge_measurements(cre: Json, thresholds: list[Json], largest_in_log: int) -
         refusals = [
             f"the measurement {dig(item, 'metadata', 'name')} {_refusal(item, cre)}" for item in offered
         ]
-        return Measured(
-            {}, [Finding(INCONCLUSIVE, text, _LOOK) for text in refusals or [f"CRE left no {kind}"]], []
-        )
+        return Measured({}, [lacks(text, _LOOK) for text in refusals or [f"CRE left no {kind}"]], [])
     doubts = [
         f"the measurement {dig(item, 'metadata', 'name')} is partial ({state})"
         for item in ours
@@ -67,7 +65,7 @@ def judge_measurements(cre: Json, thresholds: list[Json], largest_in_log: int) -
         if (metrics["goodput"] or 0) > 1:
             doubts.append(f"a goodput of {metrics['goodput']} is not a ratio")
     if doubts:
-        return Measured(metrics, [Finding(INCONCLUSIVE, doubt, _LOOK) for doubt in doubts], curve)
+        return Measured(metrics, [lacks(doubt, _LOOK) for doubt in doubts], curve)
     return Measured(
         metrics, [_compare(metrics.get(threshold["metric"]), threshold) for threshold in thresholds], curve
     )

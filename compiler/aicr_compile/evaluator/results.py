@@ -18,9 +18,7 @@ def result(name: str, check: str, findings: Sequence[Finding], metrics: Json, lo
         "verdict": verdict,
         "metrics": {"busbw": None} | metrics,
         "reasons": [_reason(finding) for finding in ordered if verdict == PASS or finding.verdict != PASS],
-        "findings": [
-            finding._asdict() | {"lines": [line._asdict() for line in finding.lines]} for finding in ordered
-        ],
+        "findings": [_reported(finding) for finding in ordered],
         "nodes": [],
         "thresholds": [],
     }
@@ -40,6 +38,11 @@ def result(name: str, check: str, findings: Sequence[Finding], metrics: Json, lo
 
 def skipped(check: str, reason: str) -> Json:
     return result(check, check, [], {}) | {"verdict": SKIPPED, "reasons": [reason]}
+
+
+def _reported(finding: Finding) -> Json:
+    lines = [line._asdict() for line in finding.lines]
+    return {"verdict": finding.verdict, "message": finding.message, "next": finding.next, "lines": lines}
 
 
 def _reason(finding: Finding) -> str:

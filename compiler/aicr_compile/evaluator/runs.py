@@ -1,12 +1,12 @@
 """Judges one run of a bundle by its evidence."""
 
 from aicr_compile.core.node import Json
-from aicr_compile.evaluator import pods
+from aicr_compile.evaluator import causes, pods
 from aicr_compile.evaluator.blame import culprit, locate_gpu
 from aicr_compile.evaluator.certification import coverage, judge_certification
 from aicr_compile.evaluator.evidence import Evidence
-from aicr_compile.evaluator.judge.model import INCONCLUSIVE, NOTE, Demand, Finding, Run
-from aicr_compile.evaluator.judge.verdict import REPORTED_FAILURE, judge_log
+from aicr_compile.evaluator.judge.model import INCONCLUSIVE, NOTE, Demand, Finding, Run, lacks, led_by
+from aicr_compile.evaluator.judge.verdict import judge_log
 from aicr_compile.evaluator.logfile import chunks_of
 from aicr_compile.evaluator.measurements import judge_measurements
 from aicr_compile.evaluator.results import result
@@ -35,30 +35,34 @@ def judge_run(run: Json, transports: Json, evidence: Evidence | None) -> Json:
 
 def _judge(run: Json, transports: Json, evidence: Evidence, entry: Json) -> Json:
     record, is_cre = evidence.record or {}, run["kind"] == "Certification"
-    findings = pods.unfinished(record) + pods.placement(run, record)
+    findings: list[Finding] = []
     metrics: Json = {}
-    log = None
+    log = logged_ending = None
     if run["transport"] and evidence.log:
         # CRE's figure is its own measurement; its log still has to prove everything else.
         threshold = None if is_cre else run["thresholds"][0]
         demand = Demand(**log_demand(run, transports[run["transport"]], threshold))
         judgement = judge_log(chunks_of(evidence.log), demand)
-        log, findings = judgement.run, findings + judgement.findings
+        log, logged_ending = judgement.run, judgement.ending
+        findings += [finding for finding in judgement.findings if finding is not logged_ending]
         metrics["busbw"] = None if is_cre else judgement.busbw
         if (rank := culprit(log, demand)) and (gpu := locate_gpu(rank, record)):
             entry["faultyGpus"] = [gpu]
     elif run["transport"]:
-        findings.append(Finding(INCONCLUSIVE, "the launcher left no log", f"Read the events in {RECORD}."))
+        findings.append(lacks("the launcher left no log", f"Read the events in {RECORD}."))
+    findings += pods.placement(run, record) + pods.troubled_nodes(record)
 
-    if outside := pods.ended_from_outside(record):
-        findings = [
-            *outside,
-            *(item for item in findings if item not in outside and item.message != REPORTED_FAILURE),
-        ]
-    elif not is_cre:
-        findings += pods.trainjob_ending(run, record, log)
+    cause = causes.outside_cause(record, workers_only_serve=bool(run["transport"])) or logged_ending
     if is_cre:
-        findings += _judge_cre(run, record, log, metrics, entry)
+        excused = bool(cause and cause.verdict == INCONCLUSIVE)
+        findings += _judge_cre(run, record, log, excused, metrics, entry)
+    elif not cause and (
+        failure := causes.trainjob_failure(record, bool(record.get("gate", run["gate"])), log)
+    ):
+        findings = [failure, *findings] if failure.verdict == NOTE else led_by(failure, findings)
+    if (unfinished := causes.unfinished(record)) != cause:
+        findings = led_by(unfinished, findings)
+    findings = led_by(cause, findings)
     if not record:
         message = (
             f"the evidence is only {LAUNCHER_LOG}, matched by its folder's name: "
@@ -74,15 +78,17 @@ def _judge(run: Json, transports: Json, evidence: Evidence, entry: Json) -> Json
     return result(run["name"], run["check"], findings, metrics, log) | entry
 
 
-def _judge_cre(run: Json, record: Json, log: Run | None, metrics: Json, entry: Json) -> list[Finding]:
+def _judge_cre(
+    run: Json, record: Json, log: Run | None, excused: bool, metrics: Json, entry: Json
+) -> list[Finding]:
     """Adds CRE's figures to `metrics`, and its curve and failed nodes to `entry`."""
     if "cre" not in record:
         message = "the evidence holds no Certification and no measurement"
-        return [Finding(INCONCLUSIVE, message, "Save them with `aicr-compile collect`.")]
+        return [lacks(message, "Save them with `aicr-compile collect`.")]
     largest = max((row.size for row in log.rows), default=0) if log else 0
     measured = judge_measurements(record["cre"], run["thresholds"], largest)
     metrics.update(measured.metrics)
     entry["failedNodes"] = record["cre"].get("failedNodes", [])
     if measured.curve:
         entry["curve"] = measured.curve
-    return judge_certification(run, record, metrics.get("busbw")) + measured.findings
+    return judge_certification(run, record, metrics.get("busbw"), excused) + measured.findings

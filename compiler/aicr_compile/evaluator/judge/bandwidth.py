@@ -3,7 +3,7 @@
 import math
 import operator
 
-from .model import FAIL, INCONCLUSIVE, NOTE, PASS, Demand, Finding, Header, Row, Run
+from .model import FAIL, INCONCLUSIVE, NOTE, PASS, Demand, Finding, Header, Row, Run, lacks
 
 OPERATORS = {
     ">=": operator.ge,
@@ -53,9 +53,7 @@ def _largest_rows(run: Run) -> list[Row]:
 def judge_bandwidth(run: Run, demand: Demand) -> tuple[float | None, list[Finding]]:
     findings = []
     if not run.header:
-        findings.append(
-            Finding(INCONCLUSIVE, "the run's header is missing, so its largest size is not known", WHOLE_LOG)
-        )
+        findings.append(lacks("the run's header is missing, so its largest size is not known", WHOLE_LOG))
     elif demand.max_bytes not in (None, run.header.max_bytes):
         message = (
             f"the log is of another workload: its largest size is {size_in_words(run.header.max_bytes)}, "
@@ -85,7 +83,7 @@ def judge_bandwidth(run: Run, demand: Demand) -> tuple[float | None, list[Findin
         lines = rows[-1].lines if rows else run.rows[-1].lines if run.rows else ()
         return None, [
             *findings,
-            Finding(INCONCLUSIVE, "the table has no bandwidth for the largest size", WHOLE_LOG, lines),
+            lacks("the table has no bandwidth for the largest size", WHOLE_LOG, lines),
         ]
     row = min(rows, key=lambda row: row.busbw)  # with several cycles, the worst
     if demand.operator is None or demand.bound is None:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 from typing import Any
 
+from .ending import note_obstacle
 from .model import Channel, Communicator, Process, Quote, Run
 
 MOST_FACTS = 100_000
@@ -94,6 +95,7 @@ class DebugReader:
         if " NCCL WARN " in line:
             run.warnings = [*run.warnings[:2], said]
             if _GPU_ERROR.search(line):
+                note_obstacle(run, line, said)
                 self._keep(run.gpu_errors, (process, device), said)
         elif match := _NETWORK.search(line):
             self._keep(run.networks, (process, device, match[1][:100]), said)

@@ -16,6 +16,12 @@ class Finding(NamedTuple):
     message: str
     next: str = ""  # what to look at
     lines: tuple[Quote, ...] = ()
+    lacking: bool = False  # it only says what the log lacks, as any run that ended early would
+
+
+def lacks(message: str, advice: str, lines: tuple[Quote, ...] = ()) -> Finding:
+    """A finding that some evidence is missing."""
+    return Finding(INCONCLUSIVE, message, advice, lines, lacking=True)
 
 
 class Demand(NamedTuple):
@@ -85,6 +91,8 @@ class Run:
         self.out_of_bounds: tuple[bool, Quote] | None = None  # whether it said OK
         self.average: Quote | None = None
         self.failures: list[Quote] = []
+        self.obstacles: dict[str, Quote] = {}  # by their names in ending.py
+        self.deadline: Quote | None = None  # where timeout(1) stepped in
         self.ended = False  # mpirun has exited
         self.exit_status: int | None = None
         self.warnings: list[Quote] = []
@@ -103,6 +111,12 @@ class Run:
         return bool(self.columns or self.rows or self.out_of_bounds or self.average)
 
     @property
+    def began(self) -> bool:
+        """Whether the benchmark itself has printed anything."""
+        spoke = self.preamble or self.ranks or self.networks or self.channels or self.warnings
+        return bool(spoke or self.in_table or any("Test " in said.text for said in self.failures))
+
+    @property
     def finished(self) -> bool:
         return bool(self.out_of_bounds and self.average)
 
@@ -112,6 +126,13 @@ class Run:
         closed = self.in_table or any(item.ranks == len(self.ranks) for item in self.communicators)
         larger = any(item.ranks > len(self.ranks) for item in self.communicators)
         return bool(self.ranks) and closed and not larger and max(self.ranks) == len(self.ranks) - 1
+
+
+def led_by(cause: Finding | None, findings: list[Finding]) -> list[Finding]:
+    """The cause first, without the findings that merely follow from it."""
+    if cause is None:
+        return findings
+    return [cause, *(finding for finding in findings if not finding.lacking)]
 
 
 def overall(findings: list[Finding]) -> str:

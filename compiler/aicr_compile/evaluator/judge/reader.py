@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 
 from .debug import MOST_FACTS, VERSION, DebugReader, quote
+from .ending import note_obstacle
 from .lines import PREFIXES, blocks
 from .model import Header, Quote, Rank, Run
 from .table import FIGURE, ROW_START, header_columns, parse_row, without_time_stamps
@@ -29,6 +30,7 @@ _FAILURE = re.compile(
     r"|RTE (?:has lost communication|was unable to reliably start)"
 )
 _EXIT = re.compile(r"aicr-compile: mpirun exit status (\d{1,3})$")
+_DEADLINE = "timeout: sending signal "
 _GAP = "aicr-compile: part of the log was lost here"
 _TRACE = re.compile(r"\.\. (\S+) pid (\d{1,10}): Test failure")
 
@@ -88,6 +90,7 @@ class _Reader:
         if text.startswith(GATE_MARK):
             return
         if _FAILURE.search(text):
+            note_obstacle(self.run, text, said)
             self._failure(text, said)
         elif text.startswith("#"):
             self._comment(text, said)
@@ -101,7 +104,11 @@ class _Reader:
             self.run.gap = said
         elif match := VERSION.match(text):
             self.run.version = match[1]
+        elif _DEADLINE in text:
+            self.run.deadline = self.run.deadline or said
         else:
+            if not text[0].isdigit():
+                note_obstacle(self.run, text, said)
             self._figures(without_time_stamps(text), said)
         self.run.last = said
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from typing import Any
 
-from .model import FAIL, INCONCLUSIVE, PASS, Channel, Finding, Process, Quote, Run
+from .model import FAIL, PASS, Channel, Finding, Process, Quote, Run, lacks
 
 Proof = dict[str, Any]
 _NEED_INFO = "Run with NCCL_DEBUG=INFO and NCCL_DEBUG_SUBSYS=INIT, and save the log from its first line."
@@ -95,15 +95,9 @@ def _judge_nvlink(run: Run, traffic: _Traffic, name: str) -> list[Finding]:
             Finding(FAIL, f"an NVLink clique holds fewer than all {ranks} ranks", _CHECK_NVLINK, _few(small))
         ]
     if set(run.cliques) != {ranks}:
-        return [
-            Finding(
-                INCONCLUSIVE, f"no proof of {name}: no line shows one NVLink clique of all ranks", _NEED_INFO
-            )
-        ]
+        return [lacks(f"no proof of {name}: no line shows one NVLink clique of all ranks", _NEED_INFO)]
     if not traffic.joins_all_hosts(traffic.nvlink):
-        return [
-            Finding(INCONCLUSIVE, f"no proof of {name}: no P2P/MNNVL channel joins the hosts", _NEED_INFO)
-        ]
+        return [lacks(f"no proof of {name}: no P2P/MNNVL channel joins the hosts", _NEED_INFO)]
     return [
         Finding(
             PASS,
@@ -196,7 +190,7 @@ def _network_proof(run: Run, traffic: _Traffic, proof: Proof) -> list[Finding]:
     name, processes = proof["name"], {(rank.host, rank.pid) for rank in run.ranks.values()}
 
     def missing(what: str) -> list[Finding]:
-        return [Finding(INCONCLUSIVE, f"no proof of {name}: {what}", _NEED_INFO)]
+        return [lacks(f"no proof of {name}: {what}", _NEED_INFO)]
 
     if not run.networks:
         return missing("no rank says which network it uses")

@@ -4,11 +4,10 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from .bandwidth import WHOLE_LOG, judge_bandwidth
-from .model import FAIL, INCONCLUSIVE, NOTE, PASS, Demand, Finding, Run, overall
+from .ending import judge_ending
+from .model import FAIL, INCONCLUSIVE, NOTE, PASS, Demand, Finding, Run, lacks, led_by, overall
 from .reader import read_log
 from .transport import detail_patterns, judge_transport
-
-REPORTED_FAILURE = "the benchmark or mpirun reported a failure"
 
 
 class Judgement(NamedTuple):
@@ -16,53 +15,34 @@ class Judgement(NamedTuple):
     busbw: float | None
     findings: list[Finding]
     run: Run
+    ending: Finding | None  # the one of the findings that says why the run ended badly
 
 
 def judge_log(chunks: Iterable[bytes], demand: Demand) -> Judgement:
     run, runs = read_log(chunks, detail_patterns(demand.transport))
-    if not (run.preamble or run.ranks or run.in_table or run.failures or run.networks or run.channels):
-        nothing = Finding(
-            INCONCLUSIVE,
-            "the log holds no nccl-tests output",
-            "Check that this is the launcher's log.",
-            (run.last,) if run.last else (),
-        )
-        return Judgement(INCONCLUSIVE, None, [nothing], run)
-    busbw, bandwidth = judge_bandwidth(run, demand)
-    findings = [
-        *_completion(run),
-        *_data(run),
-        *_participants(run, demand),
-        *judge_transport(run, demand.transport),
-        *bandwidth,
-    ]
+    ending = judge_ending(run)
+    if run.began:
+        busbw, bandwidth = judge_bandwidth(run, demand)
+        findings = [
+            *_completion(run),
+            *_data(run),
+            *_participants(run, demand),
+            *judge_transport(run, demand.transport),
+            *bandwidth,
+        ]
+    else:
+        last = (run.last,) if run.last else ()
+        advice = "Check that this is the launcher's log."
+        busbw, findings = None, [lacks("the log holds no nccl-tests output", advice, last)]
     if runs > 1:
         findings.append(Finding(NOTE, f"the log holds {runs} runs, and the last one counts"))
-    return Judgement(overall(findings), busbw, findings, run)
+    findings = led_by(ending, findings)
+    return Judgement(overall(findings), busbw, findings, run, ending)
 
 
 def _completion(run: Run) -> list[Finding]:
-    if run.failures:
-        timed_out = run.exit_status == 124  # from timeout(1)
-        message = "mpirun did not finish before its deadline" if timed_out else REPORTED_FAILURE
-        advice = (
-            "Start from the first NCCL WARN or failure line, "
-            "then read the workers' logs and their nodes' dmesg."
-        )
-        return [
-            Finding(
-                FAIL, message, advice, tuple(sorted({*run.warnings[:2], *run.failures[:2], run.failures[-1]}))
-            )
-        ]
     if not run.finished:
-        return [
-            Finding(
-                INCONCLUSIVE,
-                "the log ends before the run's footer",
-                WHOLE_LOG,
-                (run.last,) if run.last else (),
-            )
-        ]
+        return [lacks("the log ends before the run's footer", WHOLE_LOG, (run.last,) if run.last else ())]
     processes = {(rank.host, rank.pid) for rank in run.ranks.values()}
     for (process, _, _), said in run.networks.items():
         if run.average and said.line > run.average.line and process not in processes:
@@ -75,7 +55,7 @@ def _completion(run: Run) -> list[Finding]:
                 )
             ]
     if run.gap:
-        return [Finding(INCONCLUSIVE, "part of the log was lost", WHOLE_LOG, (run.gap,))]
+        return [lacks("part of the log was lost", WHOLE_LOG, (run.gap,))]
     if run.overflowed:
         return [
             Finding(
@@ -117,7 +97,7 @@ def _data(run: Run) -> list[Finding]:
     if not run.finished:
         return []
     if broken := [line for row in run.rows if not row.whole for line in row.lines][:3]:
-        return [Finding(INCONCLUSIVE, "a row of the table cannot be read whole", WHOLE_LOG, tuple(broken))]
+        return [lacks("a row of the table cannot be read whole", WHOLE_LOG, tuple(broken))]
     return (
         [Finding(PASS, "the run finished with no wrong values", "", (run.out_of_bounds[1],))]
         if run.out_of_bounds and run.rows
@@ -152,7 +132,7 @@ def _participants(run: Run, demand: Demand) -> list[Finding]:
                 )
             ]
     if not run.ranks_are_whole:
-        return [Finding(INCONCLUSIVE, "the list of ranks and hosts is missing or cut", WHOLE_LOG, lines)]
+        return [lacks("the list of ranks and hosts is missing or cut", WHOLE_LOG, lines)]
     found = f"{len(ranks)} rank(s) on {len(firsts)} host(s)"
     wanted = (f"{demand.ranks} ranks on " if demand.ranks else "") + f"{demand.hosts} hosts"
     if len(firsts) < demand.hosts or len(ranks) < (demand.ranks or 0):
