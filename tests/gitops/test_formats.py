@@ -7,7 +7,7 @@ import pytest
 from tests.support.cases import CASES
 from tests.support.commands import cli, load_all, tool
 from tests.support.evidence import evaluate, save
-from tests.support.inputs import BW, GB200, H100, build, fleet, inventory, of_kind, pod, write
+from tests.support.inputs import BW, FAKE_DIGEST, GB200, H100, build, fleet, inventory, of_kind, pod, write
 
 MARKS = ("argocd.argoproj.io/", "helm.sh/", "kustomize.toolkit.fluxcd.io/")
 WAVE = "argocd.argoproj.io/sync-wave"
@@ -126,6 +126,40 @@ def test_flux_can_read_an_oci_artifact():
         "kind": "OCIRepository",
         "name": source["metadata"]["name"],
     }
+
+
+COMMIT = "0123456789" * 4
+
+
+@pytest.mark.parametrize(
+    ("revision", "ref"),
+    [
+        ("", {"branch": "main"}),
+        ("release/1.2", {"branch": "release/1.2"}),
+        ("v1.2.3", {"tag": "v1.2.3"}),
+        ("refs/heads/v1.2.3", {"branch": "v1.2.3"}),
+        ("refs/tags/accepted", {"tag": "accepted"}),
+        ("refs/pull/7/head", {"name": "refs/pull/7/head"}),
+        (COMMIT, {"commit": COMMIT}),
+        (f"main@sha1:{COMMIT}", {"commit": COMMIT}),
+    ],
+)
+def test_each_kind_of_git_revision_has_its_own_field(revision, ref):
+    source = ["--source-url", "https://example.test/r.git", "--source-revision", revision]
+    build(*H100, "--format", "flux", *source, "--strict")
+    assert load_all(Path("out/flux/source.yaml").read_text())[0]["spec"]["ref"] == ref
+
+
+def test_a_short_commit_is_warned_of_and_an_artifact_needs_a_newer_flux():
+    flux = [*H100, "--format", "flux", "--source-url"]
+    assert (
+        "short commit"
+        in build(*flux, "https://example.test/r", "--source-revision", "110e90f")["warnings"][0]
+    )
+    assert "Flux 2.5 or later" in Path("out/README.md").read_text()
+    build(*flux, "oci://example.test/r", "--source-revision", f"example.test/r@{FAKE_DIGEST}")
+    assert load_all(Path("out/flux/source.yaml").read_text())[0]["spec"]["ref"] == {"digest": FAKE_DIGEST}
+    assert "Flux 2.6 or later" in Path("out/README.md").read_text()
 
 
 def test_a_flux_sweep_ends_with_a_step_that_watches_every_run():

@@ -124,7 +124,10 @@ APPLICATION = closed(
     },
     syncPolicy=closed(syncOptions=list_of(NAME), retry=closed(limit=integer())),
 )
-SOURCE = closed({"interval": DURATION, "url": NAME}, ref=closed(branch=NAME, tag=NAME, digest=NAME))
+SOURCE = closed(
+    {"interval": DURATION, "url": NAME},
+    ref=closed(branch=NAME, tag=NAME, commit=NAME, name=NAME, digest=NAME),
+)
 
 RBAC = "rbac.authorization.k8s.io/v1"
 MODELS = {

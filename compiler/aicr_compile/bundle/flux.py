@@ -6,6 +6,7 @@ workers for as long as it waits, so separate ones would make a wide wave run fou
 
 from collections.abc import Mapping, Sequence
 
+from aicr_compile.bundle.flux_revision import artifact_reference, git_reference
 from aicr_compile.bundle.layout import Extras, Format, kustomization, source_path
 from aicr_compile.bundle.plain import JUDGE
 from aicr_compile.core.duration import format_duration
@@ -14,6 +15,8 @@ from aicr_compile.core.node import Json
 from aicr_compile.formats.bundle import JOB_KINDS, waves
 
 NAMESPACE = "flux-system"
+# Health expressions came with Flux 2.5, and OCIRepository's v1 with 2.6.
+_OLDEST_FLUX = {"GitRepository": "2.5", "OCIRepository": "2.6"}
 
 
 def _any_true(*conditions: str) -> str:
@@ -82,7 +85,7 @@ class Flux(Format):
             f"Flux expects this folder at {code(source_path(self.inputs))} "
             f"in the {source['kind']} {code(source['name'])}. "
             "Point Flux at `flux/` and never at this folder, whose `kustomization.yaml` is for review. "
-            "It needs kustomize-controller 1.5 or later.",
+            f"It needs Flux {_OLDEST_FLUX[source['kind']]} or later.",
             fenced(f"kubectl apply -k flux\n{JUDGE}", "sh"),
             "Collect before you commit the next bundle: pruning a run deletes its log.",
         ]
@@ -96,9 +99,9 @@ class Flux(Format):
     def _source(self) -> Json:
         reference, revision = self._source_ref(), self.inputs.source_revision
         if reference["kind"] == "GitRepository":
-            ref = {"branch": revision or "main"}
+            ref = git_reference(revision, self.problems)
         else:
-            ref = {"digest" if revision.startswith("sha256:") else "tag": revision or "latest"}
+            ref = artifact_reference(revision)
         return {
             "apiVersion": "source.toolkit.fluxcd.io/v1",
             "kind": reference["kind"],

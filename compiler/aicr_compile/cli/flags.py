@@ -228,7 +228,9 @@ def format_flags(
     source_path: Annotated[
         str, Option(metavar="PATH", help="The bundle's folder in it. Default: its root.")
     ] = "",
-    source_revision: Annotated[str, Option(metavar="REF", help="Its branch, tag or digest.")] = "",
+    source_revision: Annotated[
+        str, Option(metavar="REF", help="Its branch, refs/tags/TAG, commit, or artifact tag or digest.")
+    ] = "",
     source_name: Annotated[
         str, Option(metavar="NAME", help="Flux's source object. Default with no URL: flux-system.")
     ] = "",
