@@ -76,12 +76,21 @@ parameters:
     type: string
     pattern: &quantity "[0-9]+(\\.[0-9]+)?(m|[KMGT]i?)?"
     default: 128Mi
-    description: The launcher's memory limit
+    description: The launcher's memory limit, for two nodes; with --set, for any number
+  - name: launcherMemoryPerNode
+    type: string
+    pattern: *quantity
+    default: 4Mi  # docs/performance.md has the measurement
+    description: What each further node adds to that limit
   - name: hamiScheduler
     type: string
     pattern: "[a-z0-9]([-a-z0-9.]*[a-z0-9])?"
     default: hami-scheduler
     description: The name of HAMi's scheduler
+  - name: hamiVersion
+    type: string
+    pattern: "v?[0-9]{1,4}\\.[0-9]{1,4}(\\.[0-9]{1,4})?"
+    description: HAMi's version, where the inventory does not tell it; from v2.10.0 one GPU can be cordoned
   - {name: trainingCpuRequest, type: string, pattern: *quantity, default: "64", description: CPU request of a CRE training pod}
   - {name: trainingCpuLimit, type: string, pattern: *quantity, default: "128", description: CPU limit of a CRE training pod}
   - {name: trainingMemoryRequest, type: string, pattern: *quantity, default: 500Gi, description: Memory request of a CRE training pod}

@@ -32,12 +32,29 @@ pieces:
       - /bin/sh
       - -c
       - |
-        timeout --kill-after=30 "$@"
+        timeout --verbose --kill-after=30 "$@"
         status=$?
         printf '\naicr-compile: mpirun exit status %s\n' "$status"
         exit "$status"
       - launcher
       - "{{deadlineSeconds}}"
+
+  # Every TrainJob run gets this too. Open MPI 4 reads the OMPI_ names, and 5 the PRTE_ ones. As
+  # variables they yield to a runtime's own --mca, where a second --mca would be an error.
+  - name: open-mpi
+    launcher:
+      spec:
+        containers:
+          - name: node
+            env:
+              # Trainer sets these two for Open MPI 4 only.
+              - {name: PRTE_MCA_prte_default_hostfile, value: /etc/mpi/hostfile}
+              - {name: PRTE_MCA_prte_keep_fqdn_hostnames, value: "true"}
+              # Past 64 nodes, workers would start each other, and they hold no key.
+              - {name: OMPI_MCA_plm_rsh_no_tree_spawn, value: "1"}
+              - {name: PRTE_MCA_plm_ssh_no_tree_spawn, value: "1"}
+              # Open MPI 5 keeps each ssh open for the whole run, so it would hang at its default of 128.
+              - {name: PRTE_MCA_plm_ssh_num_concurrent, value: "{{nodeCount}}"}
 
   # With --gate the evaluator's judge reads mpirun's output, and its verdict is the exit status.
   - name: gate
@@ -61,13 +78,22 @@ pieces:
           exit 1
         fi
         {
-          timeout --kill-after=30 "$@" 2>&1
+          timeout --verbose --kill-after=30 "$@" 2>&1
           printf '\naicr-compile: mpirun exit status %s\n' "$?"
         } | python3 -I -B /opt/aicr-gate/gate.py
       - launcher
       - "{{deadlineSeconds}}"
 
-  # Where the workers' architecture is not known at compile time, the scheduler finds it.
+  # Where no nodes are named. The launcher tolerates everything, and would otherwise take any dead node.
+  - name: beside-workers
+    launcher:
+      spec:
+        affinity:
+          podAffinity:
+            requiredDuringSchedulingIgnoredDuringExecution:
+              - {topologyKey: kubernetes.io/hostname, labelSelector: *workers}
+
+  # For a launcher with a placement of its own, where the workers' architecture is not known.
   - name: follow-workers
     launcher:
       spec:

@@ -11,6 +11,7 @@ from aicr_compile.pin.pinner import Pinner, read_locks
 from aicr_compile.pin.reference import parse_image
 from aicr_compile.plan.detect import detect_criteria
 from aicr_compile.plan.flags import check_flags
+from aicr_compile.plan.hami import HAMI_VERSION
 from aicr_compile.plan.inventory import Inventory, read_inventory
 from aicr_compile.plan.plan import make_plan
 from aicr_compile.render.common import Context
@@ -34,7 +35,10 @@ def resolve_recipe(inputs: Inputs, sources: Sources) -> Resolved:
     problems = Problems(sources.remarks)
     check_flags(inputs, problems)
     catalog = Catalog(sources.layers, problems)
-    inventory = read_inventory(sources.inventory, catalog, problems) if sources.inventory else None
+    hami_version = str(inputs.parameters.get(HAMI_VERSION, "")).strip()
+    inventory = (
+        read_inventory(sources.inventory, catalog, hami_version, problems) if sources.inventory else None
+    )
     detected = {}
     if inventory:
         named = set(inputs.node_names)

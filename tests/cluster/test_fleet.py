@@ -40,6 +40,10 @@ def test_one_bad_gpu_of_a_hami_node_is_cordoned_beside_those_already_there(clust
         [*(hami_node(f"gpu-0{n}") for n in range(3)), hami_node("gpu-03", cordon="GPU-retired")]
     )
     cluster.script.broken_gpus = {"gpu-03": 5}
+    scheduler = {"name": "extender", "image": "example.test/projecthami/hami:v2.10.0"}
+    metadata = {"name": "hami-scheduler", "namespace": "default"}
+    spec = {"nodeName": "gpu-00", "containers": [scheduler]}
+    cluster.create({"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": spec})
     assert sweep_and_quarantine(["gpu-03"]) == {
         "gpu-03": "1/8 CardCordoned, 7/8 AllocatedCardsInsufficientRequest"
     }

@@ -47,7 +47,7 @@ def test_a_pass_leaves_whole_evidence_and_is_judged_again_by_a_new_threshold(clu
     [
         pytest.param({"busbw": 120}, "120.00 GB/s, which misses >= 270", id="slow-fabric"),
         pytest.param({"socket_fallback": True}, "used the network Socket", id="socket-fallback-however-fast"),
-        pytest.param({"launcher_exit": 7}, "exited with 7", id="failed-launcher"),
+        pytest.param({"launcher_exit": 7}, "mpirun reported a failure", id="failed-launcher"),
         pytest.param(
             {"precondition_fails": True}, "precondition failed: simulated", id="failed-precondition"
         ),
@@ -67,8 +67,9 @@ def test_a_short_log_is_read_again(cluster):
     assert cluster.script.short_reads == 0
 
 
-def test_an_image_that_cannot_be_pulled_is_named_after_the_grace(cluster):
-    cluster.script.pull_fails = True
+@pytest.mark.parametrize("reason", ["ImagePullBackOff", "ImageInspectError"])
+def test_an_image_that_cannot_be_pulled_is_named_after_the_grace(cluster, reason):
+    cluster.script.pull_fails = reason
     build(*H100)
     done = run("--grace", "2s")
     assert (done.code, done.json["verdict"], record()["outcome"]) == (4, "inconclusive", "stuck")
@@ -76,6 +77,23 @@ def test_an_image_that_cannot_be_pulled_is_named_after_the_grace(cluster):
         "the pod nccl-all-reduce-tj-node-0-" in done.err
         and "cannot pull its image public.ecr.aws" in done.err
     )
+
+
+def test_a_pod_that_no_kubelet_takes_up_is_named_with_its_node(cluster):
+    unreachable = [{"key": "node.kubernetes.io/unreachable", "effect": "NoSchedule"}]
+    dead = [node(name, ready="Unknown", taints=unreachable) for name in ("gpu-01", "quarantined")]
+    dead[1]["metadata"]["labels"]["aicr-compile/quarantined"] = "true"
+    cluster.set_nodes([node("gpu-00"), *dead, node("cpu", gpus=0, unschedulable=True)])
+    cluster.script.dead_nodes = {"gpu-01"}
+    build(*H100)
+    done = run("--grace", "2s")
+    assert "could land on gpu-01 (not Ready). To keep it off, build with --inventory" in done.err
+    assert done.code == 4 and "gpu-01, and no kubelet there has taken it up" in reasons(done)
+    assert "landed on gpu-01, which is not Ready" in reasons(done)
+    build(*H100, "--toleration", "nvidia.com/gpu")
+    assert "could land" not in run("--dry-run").ok().err
+    build(*H100, *PAIR)
+    assert "this bundle names gpu-01 (not Ready)" in run("--dry-run").ok().err
 
 
 def test_too_few_gpus_is_named_after_the_grace(cluster):

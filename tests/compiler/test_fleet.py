@@ -48,13 +48,7 @@ def excluded(odd_one, *flags):
         (node("x", gpus=0), "short of GPUs: 0 of 8"),
         (node("x", efa=31), "short of fabric devices: 31 of 32"),
         (node("x", labels={"topology.kubernetes.io/zone": "b"}), "no possible partner"),
-        *(
-            (
-                hami_node("x", f" {uuid('x', 2)} ,,", text=text),
-                "1/8 CardCordoned, 7/8 AllocatedCardsInsufficientRequest",
-            )
-            for text in (False, True)
-        ),
+        (hami_node("x", f" {uuid('x', 2)} ,,"), "1/8 CardCordoned, 7/8 AllocatedCardsInsufficientRequest"),
         *(
             (hami_node("x", uuid("x", 2), unhealthy=[2], text=text), "1/8 CardNotHealth, 7/8 Alloc")
             for text in (False, True)
@@ -113,6 +107,15 @@ def test_criteria_counts_taints_and_networks_come_from_the_inventory():
         '\\"eth8\\",\\"network\\":\\"gpu-nic-7'
         in cli("build", "--intent", "training", "--os", "cos", *flags).ok().out
     )
+
+
+@pytest.mark.parametrize(
+    ("text", "flags"),
+    [(True, []), (True, ["--set", "hamiVersion=2.10"]), (False, ["--set", "hamiVersion=2.9"])],
+)
+def test_a_run_cannot_keep_off_a_cordoned_card_where_hami_ignores_the_cordon(text, flags):
+    left_out = excluded(hami_node("x", uuid("x", 3), text=text), "--set", "gpusPerNode=4", *flags)
+    assert "ignores the cordon, so GPU-x-3 is in service" in left_out["x"]
 
 
 def test_hami_nodes_are_asked_for_whole_cards_through_its_scheduler():

@@ -294,6 +294,45 @@ def test_runtime_image_values(monkeypatch, value, code):
     assert cli("build", *H100).code == code
 
 
+@pytest.mark.parametrize(
+    ("given", "rendered"),
+    [
+        ("nccl", "docker.io/library/nccl"),
+        ("team/nccl", "docker.io/team/nccl"),
+        ("localhost/a", "localhost/a"),
+    ],
+)
+def test_every_image_names_its_registry(given, rendered):
+    """CRI-O refuses a short name."""
+    images = build(*GB200, "--runtime-image", f"{given}@{FAKE_DIGEST}")["images"]
+    assert {image.split("@")[0] for image in images} == {"docker.io/library/busybox:1.38", rendered}
+
+
+def test_the_launchers_memory_grows_with_the_run_unless_it_is_set():
+    def limit(*flags):
+        launcher = pod(cli("build", *H100, *flags).documents, "launcher")["containers"][0]
+        return launcher["resources"]["limits"]["memory"]
+
+    assert [limit(), limit("--nodes", 130), limit("--nodes", 130, "--set", "launcherMemory=1G")] == [
+        "128Mi",
+        "640Mi",
+        "1G",
+    ]
+
+
+def test_an_own_runtimes_launcher_is_given_the_hostfile_and_keeps_its_own_placement():
+    launcher = pod(cli("build", *own()).documents, "launcher")
+    assert {"name": "PRTE_MCA_prte_default_hostfile", "value": "/etc/mpi/hostfile"} in launcher["containers"][
+        0
+    ]["env"]
+    assert "podAffinity" in launcher["affinity"]
+    placed = yaml.safe_load(OWN)
+    pod([placed], "launcher")["nodeSelector"] = {"pool": "cpu"}
+    assert (
+        "podAffinity" not in pod(cli("build", *own(yaml.safe_dump(placed))).documents, "launcher")["affinity"]
+    )
+
+
 def test_allow_unpinned_is_recorded():
     bundle = build(*H100, "--runtime-image", "example.test/nccl:2", "--allow-unpinned")
     assert bundle["allowUnpinned"] and bundle["unpinned"][0]["what"] == "example.test/nccl:2"

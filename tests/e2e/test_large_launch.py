@@ -14,9 +14,10 @@ from tests.support.inputs import H100, of_kind, pod
 
 SIZES = [int(text) for text in os.environ.get("LAUNCH_NODES", "130").split(",")]
 CHANNELS_PER_RANK = 16
-# Rank 0 replays the log, and keeps mpirun alive for as long as the node stalls.
+# Rank 0 replays the log, and keeps mpirun alive for as long as the node stalls. The others linger, as real
+# ranks do: Open MPI 5 hangs if one ends while it is still starting the rest.
 REPLAY = b"""#!/bin/sh
-[ "$OMPI_COMM_WORLD_RANK" = 0 ] || exit 0
+[ "$OMPI_COMM_WORLD_RANK" = 0 ] || exec sleep 20
 cat /replay.log
 while grep -q '"stalls": true' /etc/simulated-hardware/node.json; do sleep 1; done
 """

@@ -1,3 +1,4 @@
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -136,31 +137,44 @@ def test_a_passing_run_far_below_its_peers_is_flagged():
     ]
 
 
+WHOLE_NODE = {"spec": {"unschedulable": True}}
+ONE_GPU = {"metadata": {"annotations": {"hami.io/device-cordon": f"GPU-old,{uuid('gpu-01', 6)}"}}}
+BROKEN = {"broken": {"gpu-01": 6}}
+
+
 @pytest.mark.parametrize(
-    ("make", "fault", "patch"),
+    ("make", "version", "fault", "patch"),
     [
-        (
-            lambda name: hami_node(name, "GPU-old"),
-            {"broken": {"gpu-01": 6}},
-            {"metadata": {"annotations": {"hami.io/device-cordon": f"GPU-old,{uuid('gpu-01', 6)}"}}},
-        ),
-        (hami_node, {"slow": {"gpu-01": 9}}, {"spec": {"unschedulable": True}}),
-        (node, {"broken": {"gpu-01": 6}}, {"spec": {"unschedulable": True}}),
+        pytest.param(partial(hami_node, cordon="GPU-old"), "v2.10.0", BROKEN, ONE_GPU, id="one-gpu"),
+        pytest.param(hami_node, "v2.10.0", {"slow": {"gpu-01": 9}}, WHOLE_NODE, id="no-gpu-is-blamed"),
+        pytest.param(hami_node, "v2.9.1", BROKEN, WHOLE_NODE, id="hami-ignores-the-cordon"),
+        pytest.param(hami_node, "latest", BROKEN, WHOLE_NODE, id="hamis-tag-is-no-version"),
+        pytest.param(hami_node, "", BROKEN, WHOLE_NODE, id="hamis-version-is-not-known"),
+        pytest.param(partial(hami_node, text=True), "v2.10.0", BROKEN, WHOLE_NODE, id="an-old-plugin"),
+        pytest.param(node, "v2.10.0", BROKEN, WHOLE_NODE, id="not-hami"),
     ],
-    ids=["one-gpu", "no-gpu-is-blamed", "not-hami"],
 )
-def test_quarantine(make, fault, patch):
-    simulate(build(*SWEEP, *inventory(fleet(5, make))), **fault)
+def test_quarantine(make, version, fault, patch):
+    simulate(build(*SWEEP, *inventory(fleet(5, make), hamiVersion=version)), **fault)
     evaluate("--quarantine", "patches")
     found = yaml.safe_load(Path("patches/gpu-01.yaml").read_text())
-    assert (
-        found["metadata"].pop("name") == "gpu-01"
-        and found == {"apiVersion": "v1", "kind": "Node", "metadata": {}} | patch
+    assert found["metadata"].pop("name") == "gpu-01"
+    assert found["metadata"].pop("labels") == {"aicr-compile/quarantined": "true"}
+    assert found == {"apiVersion": "v1", "kind": "Node", "metadata": {}} | patch
+
+
+def test_the_user_can_say_which_hami_it_is():
+    simulate(
+        build(*SWEEP, *inventory(fleet(5, hami_node)), "--set", "hamiVersion=2.11", "--strict"), **BROKEN
     )
+    evaluate("--quarantine", "patches")
+    assert uuid("gpu-01", 6) in Path("patches/gpu-01.yaml").read_text()
 
 
 def test_quarantine_never_guesses_a_gpu_and_keeps_its_folder_tidy():
-    bundle = simulate(build(*SWEEP, *inventory(fleet(5, hami_node))), broken={"gpu-01": 6})
+    bundle = simulate(
+        build(*SWEEP, *inventory(fleet(5, hami_node), hamiVersion="v2.10.0")), broken={"gpu-01": 6}
+    )
     for path in Path("evidence").glob("*/run.json"):
         path.write_text(path.read_text().replace("00000000:", "00000001:"))
     evaluate("--quarantine", "patches")

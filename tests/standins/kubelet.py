@@ -3,7 +3,7 @@
 import time
 
 from tests.standins import nccl
-from tests.support.inputs import FAKE_DIGEST, uuid
+from tests.support.inputs import FAKE_DIGEST
 
 ROLE = "jobset.sigs.k8s.io/replicatedjob-name"
 
@@ -26,7 +26,9 @@ class Kubelet:
             )
             if "deletionTimestamp" in pod["metadata"]:
                 if not script.pods_linger:
-                    self.plane.delete(path, gracePeriodSeconds=0)
+                    self._stop(pod, key, path, role)
+            elif pod["spec"].get("nodeName") in script.dead_nodes:
+                continue
             elif pod["spec"].get("nodeName") and pod["status"]["phase"] == "Pending":
                 self._start(pod, key, path, role, pods, script)
             elif (
@@ -36,6 +38,11 @@ class Kubelet:
                 and time.monotonic() > self.running[key] + 0.7
             ):
                 self._end_launcher(pod, key, path, pods, script)
+
+    def _stop(self, pod, key, path, role):
+        if role == "node" and self.running.pop(key, None):  # sshd exits with 0 on SIGTERM
+            self._status(pod, path, "Succeeded", {"terminated": {"exitCode": 0, "reason": "Completed"}})
+        self.plane.delete(path, gracePeriodSeconds=0)
 
     def _status(self, pod, path, phase, state, init_state=None):
         def statuses(key, state):
@@ -54,7 +61,9 @@ class Kubelet:
 
         status = {
             "phase": phase,
-            "conditions": [{"type": "Ready", "status": str(phase == "Running")}],
+            "conditions": [
+                {"type": name, "status": str(phase == "Running")} for name in ("ContainersReady", "Ready")
+            ],
             "containerStatuses": statuses("containers", state),
             "initContainerStatuses": statuses(
                 "initContainers", init_state or {"terminated": {"exitCode": 0}}
@@ -64,7 +73,7 @@ class Kubelet:
 
     def _start(self, pod, key, path, role, pods, script):
         if script.pull_fails:
-            waiting = {"waiting": {"reason": "ImagePullBackOff", "message": "Back-off pulling image"}}
+            waiting = {"waiting": {"reason": script.pull_fails, "message": "Back-off pulling image"}}
             return (
                 None
                 if pod["status"].get("containerStatuses")
@@ -79,10 +88,8 @@ class Kubelet:
             text = self._benchmark(pod, pods, script)
             self.logs[*key, "node"] = text[: len(text) // 2].encode()
         else:
-            node = pod["spec"]["nodeName"]
-            listed = "".join(
-                f"aicr-gpu: {n}, {uuid(node, n)}, 00000000:{nccl.bus(n).upper()}:00.0\n" for n in range(8)
-            )
+            gpus = nccl.gpu_list(pod["spec"]["nodeName"]).splitlines()
+            listed = "".join(f"aicr-gpu: {line}\n" for line in gpus)
             self.logs[*key, "node"] = (
                 listed + "Unpacking openssh-server ...\n" * 300 + "Server listening on :: port 22.\n"
             ).encode()
@@ -93,12 +100,10 @@ class Kubelet:
         text = self._benchmark(pod, pods, script)
         code = script.launcher_exit or int("Test NCCL failure" in text)
         self.logs[*key, "node"] = (text + nccl.EXIT.format(code)).encode()
-        self._status(
-            pod,
-            path,
-            "Failed" if code else "Succeeded",
-            {"terminated": {"exitCode": code, "reason": "Error" if code else "Completed"}},
-        )
+        # With FallbackToLogsOnError, a failed container's message is the end of its log.
+        failed = {"reason": "Error", "message": self.logs[*key, "node"][-2048:].decode()}
+        ending = {"exitCode": code} | (failed if code else {"reason": "Completed"})
+        self._status(pod, path, "Failed" if code else "Succeeded", {"terminated": ending})
         del self.running[key]
 
     def _benchmark(self, launcher, pods, script):

@@ -11,7 +11,8 @@ class Script:
     broken_gpus: dict[str, int] = field(default_factory=dict)
     launcher_exit: int = 0
     hang: bool = False  # the launcher stays running until this is cleared
-    pull_fails: bool = False
+    pull_fails: str = ""  # with this reason
+    dead_nodes: set[str] = field(default_factory=set)  # whose kubelets start nothing
     precondition_fails: bool = False
     pods_linger: bool = False  # a deleted pod stays
     log_rotates: bool = False  # a new read starts near the end

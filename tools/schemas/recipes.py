@@ -126,4 +126,6 @@ NODE = extensible(
         )
     ),
 )
-INVENTORY = extensible({"items": list_of(NODE)}, gpuNetworks=list_of(STRING), formatVersion=integer(1))
+INVENTORY = extensible(
+    {"items": list_of(NODE)}, gpuNetworks=list_of(STRING), hamiVersion=STRING, formatVersion=integer(1)
+)

@@ -1,5 +1,6 @@
 """`inventory`: the cluster's nodes, trimmed to what the compiler reads."""
 
+import re
 from collections import Counter
 
 from aicr_compile.applier import resources as r
@@ -9,20 +10,34 @@ from aicr_compile.core.node import Json, dig, dig_list, dig_map
 from aicr_compile.core.quantity import device_count
 from aicr_compile.core.schema import FORMAT_VERSION
 
+_HAMI_IMAGE = re.compile(r"(?:.*/)?hami(?::([^@]+))?(?:@.+)?")
+
 
 def take_inventory(kube: Kube) -> Json:
     in_use: Counter[str] = Counter()
+    hami_tags: set[str] = set()
     for page in kube.pages(
         r.PODS, fieldSelector="status.phase!=Succeeded,status.phase!=Failed,spec.nodeName!="
     ):
         for pod in page["items"]:
             in_use[pod["spec"]["nodeName"]] += _gpus(pod)
+            hami_tags.update(_hami_tags(pod))
     items = [
         _trimmed(node, in_use[r.name_of(node)]) for page in kube.pages(r.NODES) for node in page["items"]
     ]
     inventory = {"apiVersion": "v1", "kind": "List", "formatVersion": FORMAT_VERSION, "items": items}
     networks = sorted(name for name in map(r.name_of, kube.list(r.NETWORKS)) if "gpu-nic" in name)
-    return inventory | ({"gpuNetworks": networks} if networks else {})
+    if networks:
+        inventory["gpuNetworks"] = networks
+    if len(hami_tags) == 1:  # In the middle of an upgrade, the version is not known.
+        inventory["hamiVersion"] = hami_tags.pop()
+    return inventory
+
+
+def _hami_tags(pod: Json) -> list[str]:
+    """HAMi's scheduler and device plugin run one image, whose tag is its version."""
+    images = (str(container.get("image")) for container in dig_list(pod, "spec", "containers"))
+    return [match[1] or "latest" for image in images if (match := _HAMI_IMAGE.fullmatch(image))]
 
 
 def _gpus(pod: Json) -> int:

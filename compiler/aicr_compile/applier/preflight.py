@@ -4,8 +4,9 @@ from collections.abc import Sequence
 
 from aicr_compile.applier import resources as r
 from aicr_compile.applier import rights
-from aicr_compile.applier.facts import node_facts
+from aicr_compile.applier.facts import node_facts, node_trouble
 from aicr_compile.applier.kube import ApiError
+from aicr_compile.applier.landing import landing_warnings
 from aicr_compile.applier.ownership import marked, require_reclaimable
 from aicr_compile.applier.readiness import crd_problems, cre_problems, trainer_problems
 from aicr_compile.applier.session import Session
@@ -47,8 +48,11 @@ def check_rights(session: Session, kinds: set[str], extra: rights.Rights) -> Non
         )
 
 
-def check_cluster(session: Session, manifest: Json, kinds: set[str], installs_trainer: bool) -> None:
-    kube = session.kube
+def check_cluster(
+    session: Session, manifest: Json, samples: Sequence[Sequence[Json]], installs_trainer: bool
+) -> None:
+    """`samples` holds the objects of one run of each check."""
+    kube, kinds = session.kube, {item["kind"] for objects in samples for item in objects}
     problems = [] if installs_trainer else trainer_problems(kube)
     if problems and "file" not in manifest["trainer"] and "not installed" in problems[0]:
         problems = [
@@ -57,7 +61,13 @@ def check_cluster(session: Session, manifest: Json, kinds: set[str], installs_tr
         ]
     problems += cre_problems(kube) if "Certification" in kinds else []
     problems += crd_problems(kube, [r.COMPUTE_DOMAINS]) if "ComputeDomain" in kinds else []
-    nodes = {r.name_of(node): _brief(node) for page in kube.pages(r.NODES) for node in page["items"]}
+    nodes, troubled = {}, {}
+    for node in (node for page in kube.pages(r.NODES) for node in page["items"]):
+        nodes[r.name_of(node)] = _brief(node)
+        if node_trouble(node):
+            troubled[r.name_of(node)] = node
+    for warning in landing_warnings(manifest["runs"], samples, troubled):
+        session.say(f"warning: {warning}")
     named = {name for run in manifest["runs"] for name in run["nodes"]}
     if absent := sorted(named - nodes.keys()):
         problems.append(f"the cluster has no node named {some(absent)}")

@@ -44,7 +44,7 @@ def run_bundle(session: Session, bundle: StoredBundle, options: RunOptions) -> O
     if not options.skip_preflight:
         if installs:
             preflight.check_rights(session, set(), rights.INSTALL_TRAINER)
-        preflight.check_cluster(session, bundle.manifest, kinds, installs)
+        preflight.check_cluster(session, bundle.manifest, samples, installs)
     preflight.check_namespaces(session, bundle.runs)
     secrets = [_read_secret(session, *source) for source in options.copy_secrets]
     outcome = Outcome(set(), [])

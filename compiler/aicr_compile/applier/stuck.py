@@ -1,7 +1,8 @@
-"""Notices a run that will never start, so that it does not sit out its whole timeout."""
+"""Notices a run that will never start or never end, so that it does not sit out its whole timeout."""
 
 import time
 from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 from aicr_compile.applier.facts import container_statuses, role_of
 from aicr_compile.applier.resources import name_of
@@ -9,10 +10,16 @@ from aicr_compile.core.names import WORKER
 from aicr_compile.core.node import Json, dig, dig_list, dig_map
 from aicr_compile.formats.bundle import true_conditions
 
-_PULLING = ("ErrImagePull", "ImagePullBackOff", "InvalidImageName", "ErrImageNeverPull")
+_PULLING = ("ErrImagePull", "ImagePullBackOff", "InvalidImageName", "ErrImageNeverPull", "ImageInspectError")
 _STARTING = ("CreateContainerConfigError", "CreateContainerError", "CrashLoopBackOff")
 # CRE waits up to five minutes for nodes before it makes a pod. This is that, at the default grace.
 _SILENT_GRACES = 7
+
+
+class _Trouble(NamedTuple):
+    outcome: str
+    text: str
+    may_be_pulling: bool = False
 
 
 class StuckPods:
@@ -20,17 +27,18 @@ class StuckPods:
         self._grace, self._needs_launcher, self._events = grace, needs_launcher, events
         self._since: dict[str, float] = {}  # by a pod's name, or by what has not happened
 
-    def reason(self, pods: Sequence[Json]) -> str | None:
+    def ending(self, pods: Sequence[Json]) -> tuple[str, str] | None:
+        """The run's outcome and its detail, once it is time to give up."""
         now, silence = time.monotonic(), self._silence(pods)
         troubles = {name_of(pod): trouble for pod in pods if (trouble := _trouble(pod))}
         self._since = {key: self._since.get(key, now) for key in (*troubles, silence)}
         if silence and now - self._since[silence] > _SILENT_GRACES * self._grace:
             warnings = [f"{e['reason']}: {e['message']}" for e in self._events() if e["type"] == "Warning"]
-            return "; ".join([silence, *warnings[-2:]])
+            return "stuck", "; ".join([silence, *warnings[-2:]])
         for name, trouble in troubles.items():
             if now - self._since[name] > self._grace:
-                if not self._is_pulling(name):
-                    return f"the pod {name} {trouble}"
+                if not (trouble.may_be_pulling and self._is_pulling(name)):
+                    return trouble.outcome, f"the pod {name} {trouble.text}"
                 self._since[name] += 5
         return None
 
@@ -54,14 +62,19 @@ class StuckPods:
         return events[-1:] == ["Pulling"]
 
 
-def _trouble(pod: Json) -> str | None:
+def _trouble(pod: Json) -> _Trouble | None:
     for condition in dig_list(pod, "status", "conditions"):
         if (condition["type"], condition["status"], condition.get("reason")) == (
             "PodScheduled",
             "False",
             "Unschedulable",
         ):
-            return f"cannot be scheduled: {condition.get('message', 'Unschedulable')}"
+            return _Trouble("stuck", f"cannot be scheduled: {condition.get('message', 'Unschedulable')}")
+    node, phase = dig(pod, "spec", "nodeName"), dig(pod, "status", "phase")
+    if node and phase == "Pending" and not container_statuses(pod):
+        return _Trouble("stuck", f"is bound to the node {node}, and no kubelet there has taken it up")
+    if phase == "Running" and _has_lost_its_node(pod):
+        return _Trouble("error", f"is on the node {node}, which has stopped reporting")
     for status in container_statuses(pod):
         waiting = dig_map(status, "state", "waiting")
         if waiting.get("reason") in (*_PULLING, *_STARTING):
@@ -70,5 +83,15 @@ def _trouble(pod: Json) -> str | None:
                 if waiting["reason"] in _PULLING
                 else f"start its container {status['name']}"
             )
-            return f"cannot {what}: {waiting['reason']}: {waiting.get('message', '')}"
+            return _Trouble(
+                "stuck",
+                f"cannot {what}: {waiting['reason']}: {waiting.get('message', '')}",
+                may_be_pulling=True,
+            )
     return None
+
+
+def _has_lost_its_node(pod: Json) -> bool:
+    """The node controller then marks the pod unready, and leaves its containers as they were last told."""
+    holds = true_conditions(pod)
+    return "ContainersReady" in holds and "Ready" not in holds and not dig(pod, "spec", "readinessGates")

@@ -12,6 +12,7 @@ from aicr_compile.core.names import ARCH
 from aicr_compile.core.node import Json
 from aicr_compile.formats.bundle import JOB_KINDS
 from aicr_compile.inputs import Inputs
+from aicr_compile.render.pods import on_nodes
 
 _SCRIPT = """\
 import json, os, ssl, sys, urllib.request
@@ -39,7 +40,7 @@ sys.exit(bad > 0)
 
 
 def verdict_objects(runs: Sequence[Json], inputs: Inputs) -> list[Json]:
-    """It runs in the first run's image, which is pinned and has python3."""
+    """It runs in the first run's image, which is pinned and has python3, and on one of that run's nodes."""
     groups: dict[tuple[str, str], list[str]] = {}
     for run in runs:
         groups.setdefault((run["kind"], run["jobName"]), []).append(run["namespace"])
@@ -110,7 +111,9 @@ def verdict_objects(runs: Sequence[Json], inputs: Inputs) -> list[Json]:
             "spec": {
                 "backoffLimit": 0,
                 "activeDeadlineSeconds": 1800,
-                "template": {"spec": {k: v for k, v in pod.items() if v}},
+                "template": {
+                    "spec": on_nodes({k: v for k, v in pod.items() if v}, [()], runs[0]["nodes"], ())
+                },
             },
         },
     ]

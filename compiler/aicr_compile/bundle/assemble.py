@@ -78,6 +78,7 @@ class Compiled:
                 name: {
                     "cards": sorted(card.uuid for card in machine.hami.cards),
                     "cordoned": list(machine.hami.cordoned),
+                    "honoursCordon": bool(machine.hami.honours_cordon),
                 }
                 for name, machine in plan.machines.items()
                 if machine.hami

@@ -5,11 +5,13 @@ import re
 PREFIX = "aicr-compile/"
 CHECK_LABEL = PREFIX + "check"
 SIMULATED = PREFIX + "simulated"  # on a Node that has no real GPU; reports then say so
+QUARANTINED = PREFIX + "quarantined"  # on a Node; runs that name no node keep off it
 GPUS_IN_USE = PREFIX + "gpus-in-use"
 
 GPU = "nvidia.com/gpu"
 PRODUCT = "nvidia.com/gpu.product"
 ARCH = "kubernetes.io/arch"
+HOSTNAME = "kubernetes.io/hostname"
 INSTANCE_TYPE = "node.kubernetes.io/instance-type"
 HAMI_CORDON = "hami.io/device-cordon"
 HAMI_REGISTER = "hami.io/node-nvidia-register"

@@ -53,7 +53,7 @@ class Pinner:
         if rewrite := self.rewrites.get(image.repository):
             image = image.moved(rewrite.string("to"), rewrite.at)
         image, entry = self._locked(image, written.at, arch)
-        pinned = written.holding(str(self.mirrors.redirect(image)))
+        pinned = written.holding(str(self.mirrors.redirect(image).in_full()))
         pinned.uses = (("digest", entry["digest"]),) if entry else ()
         self.images.add(pinned.text)
         if not image.digest:
@@ -72,7 +72,7 @@ class Pinner:
     def pulled_by_tag(self, written: Node, why: str) -> None:
         """An image that something else names, so that it can be neither pinned nor redirected."""
         image, _ = self._locked(parse_image(written.text, written.at), written.at, "")
-        self.images.add(str(image))
+        self.images.add(str(image.in_full()))
         self.fetched(written.text, why, written.at)
 
     def fetched(self, what: str, why: str, at: Position) -> None:

@@ -27,6 +27,10 @@ class Image(NamedTuple):
         """What a lock knows it by."""
         return f"{self.repository}:{self.tag or 'latest'}"
 
+    def in_full(self) -> "Image":
+        """With its registry spelt out. CRI-O refuses a short name such as `busybox`."""
+        return self._replace(name=self.repository)
+
     def moved(self, name: str, at: Position | str) -> "Image":
         """In another repository, with its tag and digest."""
         return parse_image(str(self._replace(name=name)), at)

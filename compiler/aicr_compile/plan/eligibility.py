@@ -3,12 +3,10 @@
 from collections.abc import Sequence
 
 from aicr_compile.core.markup import count
-from aicr_compile.core.names import GPU
+from aicr_compile.core.names import GPU, HOSTNAME
 from aicr_compile.core.node import Json
 from aicr_compile.plan.inventory import GPU_PRESENT, Machine, Taint
 from aicr_compile.plan.shape import Shape, is_accelerator
-
-HOSTNAME = "kubernetes.io/hostname"
 
 
 def refusal(machine: Machine, shape: Shape, tolerations: Sequence[Json], is_cre: bool) -> str | None:

@@ -1,11 +1,15 @@
 """HAMi's view of a node: its registered cards, and those that are cordoned."""
 
 import json
+import re
 from collections import Counter
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from aicr_compile.core.names import HAMI_CORDON, HAMI_REGISTER, split_list
+
+HAMI_VERSION = "hamiVersion"  # the parameter
+_FIRST_WITH_CORDON = (2, 10)
 
 
 class Card(NamedTuple):
@@ -19,11 +23,16 @@ class Card(NamedTuple):
 class Hami(NamedTuple):
     cards: tuple[Card, ...]
     cordoned: tuple[str, ...]
+    # Whether HAMi keeps pods off the cordoned cards. None where its version is not known.
+    honours_cordon: bool | None
 
     def refusal(self, wanted: int) -> str | None:
         """Why `wanted` whole cards cannot be had, in HAMi's own words."""
         if wanted > len(self.cards):
             return f"NodeInsufficientDevice ({len(self.cards)} cards registered, {wanted} needed)"
+        cordoned = [card.uuid for card in self.cards if self._state(card) == "CardCordoned"]
+        if cordoned and self.honours_cordon is False:
+            return f"its HAMi is older than v2.10.0 and ignores the cordon, so {cordoned[0]} is in service"
         reasons = Counter(map(self._state, self.cards))
         if reasons[_FITS] >= wanted:
             return None
@@ -40,15 +49,24 @@ class Hami(NamedTuple):
 _FITS = "AllocatedCardsInsufficientRequest"  # HAMi's name for the cards that would have served
 
 
-def read_hami(annotations: Mapping[str, str]) -> Hami | None:
-    """Raises ValueError for a malformed registration."""
+def read_hami(annotations: Mapping[str, str], version: str) -> Hami | None:
+    """Raises ValueError for a malformed registration. `version` is HAMi's, or empty."""
     if HAMI_REGISTER not in annotations:
         return None
     text = annotations[HAMI_REGISTER].strip()
-    cards = _from_json(text) if text.startswith(("[", "{")) else _from_text(text)
+    is_json = text.startswith(("[", "{"))
+    cards = _from_json(text) if is_json else _from_text(text)
     if len({card.uuid for card in cards}) < len(cards):
         raise ValueError("a card is listed twice")
-    return Hami(tuple(cards), tuple(split_list(annotations.get(HAMI_CORDON, ""))))
+    # Only releases up to v2.7.1 register as text, whatever version the inventory or the user gives.
+    honours_cordon = _has_cordon(version) if is_json else False
+    return Hami(tuple(cards), tuple(split_list(annotations.get(HAMI_CORDON, ""))), honours_cordon)
+
+
+def _has_cordon(version: str) -> bool | None:
+    """None for a tag such as `latest`, and for a release candidate."""
+    match = re.fullmatch(r"v?(\d{1,4})\.(\d{1,4})(?:\.\d{1,4})?", version)
+    return (int(match[1]), int(match[2])) >= _FIRST_WITH_CORDON if match else None
 
 
 def _from_json(text: str) -> list[Card]:

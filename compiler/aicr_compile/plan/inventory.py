@@ -57,8 +57,11 @@ class Inventory(NamedTuple):
     gpu_networks: Sequence[str]
 
 
-def read_inventory(dump: Dump, catalog: Catalog, problems: Problems) -> Inventory:
+def read_inventory(dump: Dump, catalog: Catalog, hami_version: str, problems: Problems) -> Inventory:
+    """`hami_version` is the user's word, which outranks the inventory's. It may be empty."""
     items, networks = _items(dump)
+    for document in dump.documents:
+        hami_version = hami_version or str(dig(document, "hamiVersion", default=""))
     for found in schema("inventory").violations({"items": items, "gpuNetworks": networks})[:50]:
         if found.path[0] == "items":
             name = dig(items, found.path[1], "metadata", "name", default=f"number {int(found.path[1]) + 1}")
@@ -70,7 +73,7 @@ def read_inventory(dump: Dump, catalog: Catalog, problems: Problems) -> Inventor
     machines: dict[str, Machine] = {}
     for item in items:
         with problems.gathering():
-            machine = _machine(item, dump.file, problems)
+            machine = _machine(item, hami_version, dump.file, problems)
             if machines.setdefault(machine.name, machine) is not machine:
                 problems.error(dump.file, f"node {machine.name}: metadata.name is listed twice")
     problems.stop_on_errors()
@@ -117,7 +120,7 @@ def _has_gpus(machine: Machine, gpu_types: set[str], catalog: Catalog) -> bool:
     )
 
 
-def _machine(item: Json, file: str, problems: Problems) -> Machine:
+def _machine(item: Json, hami_version: str, file: str, problems: Problems) -> Machine:
     metadata, spec, status = item["metadata"], item.get("spec") or {}, item.get("status") or {}
     name, labels, annotations = (
         metadata["name"],
@@ -133,7 +136,7 @@ def _machine(item: Json, file: str, problems: Problems) -> Machine:
     if not names.is_object_name(name):
         raise bad(file, f"node {name!r}: metadata.name is not a Kubernetes name")
     try:
-        hami = read_hami(annotations)
+        hami = read_hami(annotations, hami_version)
     except ValueError as error:
         raise bad(file, f"node {name}: annotation {names.HAMI_REGISTER}: {error}") from None
     cards = hami.cards if hami else ()

@@ -10,6 +10,7 @@ from aicr_compile.core.hashing import sha256
 from aicr_compile.core.node import Json, Node
 from aicr_compile.inputs import Inputs
 from aicr_compile.plan.demands import read_demands
+from aicr_compile.plan.hami import HAMI_VERSION
 from aicr_compile.plan.inventory import Inventory, Machine
 from aicr_compile.plan.nodes import Group, NodeChooser
 from aicr_compile.plan.pairing import assign_waves
@@ -65,7 +66,7 @@ def make_plan(
         )
     problems.stop_on_errors()
 
-    used: set[str] = set()
+    used = {HAMI_VERSION} if any(machine.hami for machine in chooser.machines.values()) else set()
     shaper = Shaper(
         catalog, criteria, inputs.parameters, chooser.selector.strings(), inventory, used, problems
     )

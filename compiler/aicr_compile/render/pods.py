@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from aicr_compile.core.names import MAIN_CONTAINER
+from aicr_compile.core.names import MAIN_CONTAINER, QUARANTINED
 from aicr_compile.core.node import Json, KeyPath, Node, dig, replaced
 
 JOBS = ("spec", "template", "spec", "replicatedJobs")
@@ -30,18 +30,22 @@ def main_container(runtime: Node, pod: KeyPath) -> KeyPath | None:
 
 
 def on_nodes(runtime: Json, pods: Sequence[KeyPath], named: Sequence[str], avoided: Sequence[str]) -> Json:
-    """By the node's name, since its hostname label may differ. A field selector takes one value only."""
+    """Keep the pods to the named nodes or, with none named, off the avoided and the quarantined ones."""
+    choices: list[Json]
     if named:
-        choices = [[_name_is("In", name)] for name in named]
-    elif avoided:
-        choices = [[_name_is("NotIn", name) for name in avoided]]
+        # By the node's name, since its hostname label may differ. A field selector takes one value only.
+        choices = [{"matchFields": [_name_is("In", name)]} for name in named]
     else:
-        return runtime
+        choices = [{"matchExpressions": [{"key": QUARANTINED, "operator": "DoesNotExist"}]}]
+        if avoided:
+            choices[0]["matchFields"] = [_name_is("NotIn", name) for name in avoided]
     for pod in pods:
         # Terms are alternatives, so each of the runtime's own must be narrowed.
         own = dig(runtime, *pod, *_TERMS) or [{}]
         terms = [
-            term | {"matchFields": term.get("matchFields", []) + fields} for term in own for fields in choices
+            term | {key: term.get(key, []) + rules for key, rules in choice.items()}
+            for term in own
+            for choice in choices
         ]
         runtime = replaced(runtime, (*pod, *_TERMS), terms)
     return runtime

@@ -1,13 +1,16 @@
 """Turns composed pieces, or a user's own runtime, into a TrainingRuntime."""
 
+import math
 import re
 from collections.abc import Mapping
 
 from aicr_compile.catalog.expand import Lookup, expand, fill_placeholders
 from aicr_compile.catalog.pieces import merge
 from aicr_compile.core.errors import Position, bad, nearest
+from aicr_compile.core.limits import MIB
 from aicr_compile.core.names import LAUNCHER, MAIN_CONTAINER, WORKER
 from aicr_compile.core.node import Node
+from aicr_compile.core.quantity import amount
 from aicr_compile.plan.plan import PlannedCheck
 from aicr_compile.render.common import COMPILER, PLACEHOLDER, Context
 from aicr_compile.render.pods import JOBS
@@ -52,6 +55,8 @@ def from_catalog(context: Context, check: PlannedCheck) -> tuple[Node, Lookup]:
     for fetch in filter(None, (step.get("fetches") for step in steps)):
         context.pinner.fetched(fetch.string("name"), fetch.string("how"), fetch.at)
     computed = {"startupSteps": Node.of([step["script"] for step in steps], piece.at)}
+    if check.node_count > 2 and "launcherMemory" not in context.inputs.parameters:
+        computed["launcherMemory"] = _launcher_memory(check)
     if image := piece.get("image"):
         computed["image"] = image
     lookup = parameter_lookup(check, computed)
@@ -94,6 +99,18 @@ def from_user(context: Context, check: PlannedCheck, own: Node) -> tuple[Node, L
                 " ".join(command.split()), "run when a pod starts, and looks like a download", leaf.at
             )
     return runtime, lookup
+
+
+def _launcher_memory(check: PlannedCheck) -> Node:
+    """Each node costs an ssh process in the launcher, and facts for the gate to keep."""
+    for_two, for_each = (
+        check.shape.parameters.require(name, check.workload.demand.at)
+        for name in ("launcherMemory", "launcherMemoryPerNode")
+    )
+    total = (amount(for_two.text) or 0) + (check.node_count - 2) * (amount(for_each.text) or 0)
+    limit = for_two.holding(f"{math.ceil(total / MIB)}Mi")
+    limit.uses = (("launcherMemoryPerNode", for_each),)
+    return limit
 
 
 def _header(runtime: Node) -> Node:

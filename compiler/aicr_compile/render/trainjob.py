@@ -46,7 +46,9 @@ def render_trainjob(context: Context, check: PlannedCheck, site: Site) -> Render
         refuse_cordon_bypass(context, check, runtime.get(*pod_paths(runtime)[WORKER], "schedulerName"))
         lint_for_hami(runtime, context.problems)
         runtime = apply_piece(runtime, pieces["hami"], lookup)
-    runtime = _placed(context, check, site, apply_piece(runtime, pieces["bounded"], lookup))
+    for piece in ("bounded", "open-mpi"):
+        runtime = apply_piece(runtime, pieces[piece], lookup)
+    runtime = _placed(context, check, site, runtime)
     runtime = context.pinner.pin_containers(runtime, cpu_arch(check))
 
     sized = not own or any("${MAX_MESSAGE_SIZE}" in leaf.text for _, leaf in own.leaves())
@@ -104,10 +106,13 @@ def _placed(context: Context, check: PlannedCheck, site: Site, runtime: Node) ->
         runtime = runtime.setting(
             (*pods[WORKER], "nodeSelector"), expand(selector, parameter_lookup(check, {}), as_text=True)
         )
+    placed_apart = any(runtime.get(*pods[LAUNCHER], field) for field in ("nodeSelector", "affinity"))
     if arch := runtime.get(*pods[WORKER], "nodeSelector", ARCH) or check.shape.parameters.get("cpuArch"):
         for job in (WORKER, LAUNCHER):
             runtime = runtime.setting((*pods[job], "nodeSelector", ARCH), arch)
-    elif not site.named:
+    if not site.named and not placed_apart:
+        runtime = apply_piece(runtime, pieces["beside-workers"], parameter_lookup(check, {}))
+    elif not site.named and not arch:
         runtime = apply_piece(runtime, pieces["follow-workers"], parameter_lookup(check, {}))
     if not site.named and workload.transport and (label := workload.transport.get("poolLabel")):
         runtime = apply_piece(runtime, pieces["one-pool"], parameter_lookup(check, {"poolLabel": label}))

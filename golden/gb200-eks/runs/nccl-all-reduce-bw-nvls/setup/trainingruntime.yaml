@@ -2,7 +2,7 @@ apiVersion: trainer.kubeflow.org/v1alpha1
 kind: TrainingRuntime
 metadata:
   name: nccl-all-reduce-runtime
-  namespace: aicr-nccl-nvls-bb7d40b0
+  namespace: aicr-nccl-nvls-11def769
   labels:
     aicr-compile/check: nccl-all-reduce-bw-nvls
     app.kubernetes.io/managed-by: aicr-compile
@@ -29,6 +29,12 @@ spec:
             template:
               spec:
                 affinity:
+                  nodeAffinity:
+                    requiredDuringSchedulingIgnoredDuringExecution:
+                      nodeSelectorTerms:
+                      - matchExpressions:
+                        - key: aicr-compile/quarantined
+                          operator: DoesNotExist
                   podAffinity:
                     preferredDuringSchedulingIgnoredDuringExecution:
                     - podAffinityTerm:
@@ -125,6 +131,19 @@ spec:
             backoffLimit: 0
             template:
               spec:
+                affinity:
+                  nodeAffinity:
+                    requiredDuringSchedulingIgnoredDuringExecution:
+                      nodeSelectorTerms:
+                      - matchExpressions:
+                        - key: aicr-compile/quarantined
+                          operator: DoesNotExist
+                  podAffinity:
+                    requiredDuringSchedulingIgnoredDuringExecution:
+                    - labelSelector:
+                        matchLabels:
+                          jobset.sigs.k8s.io/replicatedjob-name: node
+                      topologyKey: kubernetes.io/hostname
                 automountServiceAccountToken: false
                 containers:
                 - name: node
@@ -172,12 +191,23 @@ spec:
                   - /bin/sh
                   - "-c"
                   - |
-                    timeout --kill-after=30 "$@"
+                    timeout --verbose --kill-after=30 "$@"
                     status=$?
                     printf '\naicr-compile: mpirun exit status %s\n' "$status"
                     exit "$status"
                   - launcher
                   - "1800"
+                  env:
+                  - name: PRTE_MCA_prte_default_hostfile
+                    value: /etc/mpi/hostfile
+                  - name: PRTE_MCA_prte_keep_fqdn_hostnames
+                    value: "true"
+                  - name: OMPI_MCA_plm_rsh_no_tree_spawn
+                    value: "1"
+                  - name: PRTE_MCA_plm_ssh_no_tree_spawn
+                    value: "1"
+                  - name: PRTE_MCA_plm_ssh_num_concurrent
+                    value: "2"
                   image: public.ecr.aws/hpc-cloud/nccl-tests:cuda12.8.1-efa1.43.2-ofiv1.16.3-ncclv2.27.7-1-testsv2.16.9@sha256:6cabd2c0c37bfa09921912919b747d3b804298966e28e301dbfefc5c7dd3bfe2
                   resources:
                     limits:

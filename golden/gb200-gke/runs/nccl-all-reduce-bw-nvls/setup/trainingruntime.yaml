@@ -2,7 +2,7 @@ apiVersion: trainer.kubeflow.org/v1alpha1
 kind: TrainingRuntime
 metadata:
   name: nccl-all-reduce-runtime
-  namespace: aicr-nccl-nvls-b25a85f2
+  namespace: aicr-nccl-nvls-e5d2fe6f
   labels:
     aicr-compile/check: nccl-all-reduce-bw-nvls
     app.kubernetes.io/managed-by: aicr-compile
@@ -33,6 +33,12 @@ spec:
                   networking.gke.io/interfaces: "[{\"interfaceName\":\"eth0\",\"network\":\"default\"},{\"interfaceName\":\"eth1\",\"network\":\"gvnic-1\"},{\"interfaceName\":\"eth2\",\"network\":\"rdma-0\"},{\"interfaceName\":\"eth3\",\"network\":\"rdma-1\"},{\"interfaceName\":\"eth4\",\"network\":\"rdma-2\"},{\"interfaceName\":\"eth5\",\"network\":\"rdma-3\"}]"
               spec:
                 affinity:
+                  nodeAffinity:
+                    requiredDuringSchedulingIgnoredDuringExecution:
+                      nodeSelectorTerms:
+                      - matchExpressions:
+                        - key: aicr-compile/quarantined
+                          operator: DoesNotExist
                   podAffinity:
                     preferredDuringSchedulingIgnoredDuringExecution:
                     - podAffinityTerm:
@@ -130,6 +136,19 @@ spec:
             backoffLimit: 0
             template:
               spec:
+                affinity:
+                  nodeAffinity:
+                    requiredDuringSchedulingIgnoredDuringExecution:
+                      nodeSelectorTerms:
+                      - matchExpressions:
+                        - key: aicr-compile/quarantined
+                          operator: DoesNotExist
+                  podAffinity:
+                    requiredDuringSchedulingIgnoredDuringExecution:
+                    - labelSelector:
+                        matchLabels:
+                          jobset.sigs.k8s.io/replicatedjob-name: node
+                      topologyKey: kubernetes.io/hostname
                 automountServiceAccountToken: false
                 containers:
                 - name: node
@@ -176,7 +195,7 @@ spec:
                   - /bin/sh
                   - "-c"
                   - |
-                    timeout --kill-after=30 "$@"
+                    timeout --verbose --kill-after=30 "$@"
                     status=$?
                     printf '\naicr-compile: mpirun exit status %s\n' "$status"
                     exit "$status"
@@ -185,6 +204,16 @@ spec:
                   env:
                   - name: LD_LIBRARY_PATH
                     value: /home/kubernetes/bin/nvidia/lib64:/home/kubernetes/bin/gib
+                  - name: PRTE_MCA_prte_default_hostfile
+                    value: /etc/mpi/hostfile
+                  - name: PRTE_MCA_prte_keep_fqdn_hostnames
+                    value: "true"
+                  - name: OMPI_MCA_plm_rsh_no_tree_spawn
+                    value: "1"
+                  - name: PRTE_MCA_plm_ssh_no_tree_spawn
+                    value: "1"
+                  - name: PRTE_MCA_plm_ssh_num_concurrent
+                    value: "2"
                   image: nvcr.io/nvidia/pytorch:25.06-py3@sha256:025d9b102b5436d4af8af58f12c6a46b7e5d16f19543b1d2cc4446bf2650b4f1
                   resources:
                     limits:

@@ -2,7 +2,7 @@ apiVersion: trainer.kubeflow.org/v1alpha1
 kind: TrainingRuntime
 metadata:
   name: nccl-all-reduce-runtime
-  namespace: aicr-nccl-nvls-40d1402a
+  namespace: aicr-nccl-nvls-f2cd90da
   labels:
     aicr-compile/check: nccl-all-reduce-bw-nvls
     app.kubernetes.io/managed-by: aicr-compile
@@ -29,6 +29,12 @@ spec:
             template:
               spec:
                 affinity:
+                  nodeAffinity:
+                    requiredDuringSchedulingIgnoredDuringExecution:
+                      nodeSelectorTerms:
+                      - matchExpressions:
+                        - key: aicr-compile/quarantined
+                          operator: DoesNotExist
                   podAffinity:
                     preferredDuringSchedulingIgnoredDuringExecution:
                     - podAffinityTerm:
@@ -134,6 +140,19 @@ spec:
             backoffLimit: 0
             template:
               spec:
+                affinity:
+                  nodeAffinity:
+                    requiredDuringSchedulingIgnoredDuringExecution:
+                      nodeSelectorTerms:
+                      - matchExpressions:
+                        - key: aicr-compile/quarantined
+                          operator: DoesNotExist
+                  podAffinity:
+                    requiredDuringSchedulingIgnoredDuringExecution:
+                    - labelSelector:
+                        matchLabels:
+                          jobset.sigs.k8s.io/replicatedjob-name: node
+                      topologyKey: kubernetes.io/hostname
                 automountServiceAccountToken: false
                 containers:
                 - name: node
@@ -183,7 +202,7 @@ spec:
                   - /bin/sh
                   - "-c"
                   - |
-                    timeout --kill-after=30 "$@"
+                    timeout --verbose --kill-after=30 "$@"
                     status=$?
                     printf '\naicr-compile: mpirun exit status %s\n' "$status"
                     exit "$status"
@@ -192,6 +211,16 @@ spec:
                   env:
                   - name: LD_LIBRARY_PATH
                     value: /usr/local/nvidia/lib64:/usr/local/cuda/lib64
+                  - name: PRTE_MCA_prte_default_hostfile
+                    value: /etc/mpi/hostfile
+                  - name: PRTE_MCA_prte_keep_fqdn_hostnames
+                    value: "true"
+                  - name: OMPI_MCA_plm_rsh_no_tree_spawn
+                    value: "1"
+                  - name: PRTE_MCA_plm_ssh_no_tree_spawn
+                    value: "1"
+                  - name: PRTE_MCA_plm_ssh_num_concurrent
+                    value: "2"
                   image: nvcr.io/nvidia/pytorch:25.06-py3@sha256:025d9b102b5436d4af8af58f12c6a46b7e5d16f19543b1d2cc4446bf2650b4f1
                   resources:
                     limits:

@@ -2,7 +2,7 @@ apiVersion: trainer.kubeflow.org/v1alpha1
 kind: TrainingRuntime
 metadata:
   name: nccl-all-reduce-runtime
-  namespace: aicr-nccl-bw-f2228a2f
+  namespace: aicr-nccl-bw-dc06437b
   labels:
     aicr-compile/check: nccl-all-reduce-bw
     app.kubernetes.io/managed-by: aicr-compile
@@ -29,6 +29,12 @@ spec:
             template:
               spec:
                 affinity:
+                  nodeAffinity:
+                    requiredDuringSchedulingIgnoredDuringExecution:
+                      nodeSelectorTerms:
+                      - matchExpressions:
+                        - key: aicr-compile/quarantined
+                          operator: DoesNotExist
                   podAntiAffinity:
                     requiredDuringSchedulingIgnoredDuringExecution:
                     - labelSelector:
@@ -114,6 +120,19 @@ spec:
             backoffLimit: 0
             template:
               spec:
+                affinity:
+                  nodeAffinity:
+                    requiredDuringSchedulingIgnoredDuringExecution:
+                      nodeSelectorTerms:
+                      - matchExpressions:
+                        - key: aicr-compile/quarantined
+                          operator: DoesNotExist
+                  podAffinity:
+                    requiredDuringSchedulingIgnoredDuringExecution:
+                    - labelSelector:
+                        matchLabels:
+                          jobset.sigs.k8s.io/replicatedjob-name: node
+                      topologyKey: kubernetes.io/hostname
                 automountServiceAccountToken: false
                 containers:
                 - name: node
@@ -163,7 +182,7 @@ spec:
                   - /bin/sh
                   - "-c"
                   - |
-                    timeout --kill-after=30 "$@"
+                    timeout --verbose --kill-after=30 "$@"
                     status=$?
                     printf '\naicr-compile: mpirun exit status %s\n' "$status"
                     exit "$status"
@@ -174,6 +193,16 @@ spec:
                     value: /opt/amazon/ofi-nccl/lib/x86_64-linux-gnu:/opt/amazon/ofi-nccl/lib:/opt/amazon/efa/lib:/opt/amazon/openmpi/lib:/opt/nccl/build/lib:/usr/local/nvidia/lib
                   - name: PATH
                     value: /opt/amazon/efa/bin:/usr/bin
+                  - name: PRTE_MCA_prte_default_hostfile
+                    value: /etc/mpi/hostfile
+                  - name: PRTE_MCA_prte_keep_fqdn_hostnames
+                    value: "true"
+                  - name: OMPI_MCA_plm_rsh_no_tree_spawn
+                    value: "1"
+                  - name: PRTE_MCA_plm_ssh_no_tree_spawn
+                    value: "1"
+                  - name: PRTE_MCA_plm_ssh_num_concurrent
+                    value: "2"
                   image: public.ecr.aws/hpc-cloud/nccl-tests:cuda12.8.1-efa1.43.2-ofiv1.16.3-ncclv2.27.7-1-testsv2.16.9@sha256:6cabd2c0c37bfa09921912919b747d3b804298966e28e301dbfefc5c7dd3bfe2
                   resources:
                     limits:

@@ -2,7 +2,7 @@ apiVersion: trainer.kubeflow.org/v1alpha1
 kind: TrainingRuntime
 metadata:
   name: nccl-all-reduce-runtime
-  namespace: aicr-nccl-bw-dfe2fe16
+  namespace: aicr-nccl-bw-5d4babc9
   labels:
     aicr-compile/check: nccl-all-reduce-bw
     app.kubernetes.io/managed-by: aicr-compile
@@ -45,6 +45,12 @@ spec:
                   networking.gke.io/interfaces: "[{\"interfaceName\":\"eth0\",\"network\":\"default\"},{\"interfaceName\":\"eth1\",\"network\":\"gpu-nic-0\"},{\"interfaceName\":\"eth2\",\"network\":\"gpu-nic-1\"},{\"interfaceName\":\"eth3\",\"network\":\"gpu-nic-2\"},{\"interfaceName\":\"eth4\",\"network\":\"gpu-nic-3\"},{\"interfaceName\":\"eth5\",\"network\":\"gpu-nic-4\"},{\"interfaceName\":\"eth6\",\"network\":\"gpu-nic-5\"},{\"interfaceName\":\"eth7\",\"network\":\"gpu-nic-6\"},{\"interfaceName\":\"eth8\",\"network\":\"gpu-nic-7\"}]"
               spec:
                 affinity:
+                  nodeAffinity:
+                    requiredDuringSchedulingIgnoredDuringExecution:
+                      nodeSelectorTerms:
+                      - matchExpressions:
+                        - key: aicr-compile/quarantined
+                          operator: DoesNotExist
                   podAntiAffinity:
                     requiredDuringSchedulingIgnoredDuringExecution:
                     - labelSelector:
@@ -108,7 +114,7 @@ spec:
                       echo "precondition failed: this node has no nccl-env-profile.sh. Is the TCPXO installer running?"
                       exit 1
                     fi
-                  image: busybox:1.38@sha256:fd8d9aa63ba2f0982b5304e1ee8d3b90a210bc1ffb5314d980eb6962f1a9715d
+                  image: docker.io/library/busybox:1.38@sha256:fd8d9aa63ba2f0982b5304e1ee8d3b90a210bc1ffb5314d980eb6962f1a9715d
                   terminationMessagePolicy: FallbackToLogsOnError
                   volumeMounts:
                   - name: host-nvidia
@@ -176,6 +182,19 @@ spec:
             backoffLimit: 0
             template:
               spec:
+                affinity:
+                  nodeAffinity:
+                    requiredDuringSchedulingIgnoredDuringExecution:
+                      nodeSelectorTerms:
+                      - matchExpressions:
+                        - key: aicr-compile/quarantined
+                          operator: DoesNotExist
+                  podAffinity:
+                    requiredDuringSchedulingIgnoredDuringExecution:
+                    - labelSelector:
+                        matchLabels:
+                          jobset.sigs.k8s.io/replicatedjob-name: node
+                      topologyKey: kubernetes.io/hostname
                 automountServiceAccountToken: false
                 containers:
                 - name: node
@@ -222,7 +241,7 @@ spec:
                   - /bin/sh
                   - "-c"
                   - |
-                    timeout --kill-after=30 "$@"
+                    timeout --verbose --kill-after=30 "$@"
                     status=$?
                     printf '\naicr-compile: mpirun exit status %s\n' "$status"
                     exit "$status"
@@ -231,6 +250,16 @@ spec:
                   env:
                   - name: LD_LIBRARY_PATH
                     value: /usr/lib/x86_64-linux-gnu:/usr/local/nvidia/lib64
+                  - name: PRTE_MCA_prte_default_hostfile
+                    value: /etc/mpi/hostfile
+                  - name: PRTE_MCA_prte_keep_fqdn_hostnames
+                    value: "true"
+                  - name: OMPI_MCA_plm_rsh_no_tree_spawn
+                    value: "1"
+                  - name: PRTE_MCA_plm_ssh_no_tree_spawn
+                    value: "1"
+                  - name: PRTE_MCA_plm_ssh_num_concurrent
+                    value: "2"
                   image: nvcr.io/nvidia/pytorch:25.06-py3@sha256:025d9b102b5436d4af8af58f12c6a46b7e5d16f19543b1d2cc4446bf2650b4f1
                   resources:
                     limits:
