@@ -136,7 +136,8 @@ def fuzz_values(rng: random.Random) -> None:
             {
                 key: mutate_text(value, rng)
                 for key, value in hami_node("a", text=rng.random() < 0.5)["metadata"]["annotations"].items()
-            }
+            },
+            mutate_text("v2.10.0", rng),
         )
 
 
