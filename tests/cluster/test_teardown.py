@@ -1,6 +1,5 @@
 """Teardown that goes wrong, and an API server that goes away."""
 
-import threading
 from pathlib import Path
 
 import pytest
@@ -91,7 +90,7 @@ def test_a_refused_delete_is_exit_4(cluster):
 
 def test_a_watch_survives_a_compacted_version(cluster):
     cluster.create(config_map("first", "default"))
-    watch = Watch(connect(Path("kubeconfig"), None), CONFIG_MAPS, "default", threading.Event().set)
+    watch = Watch(connect(Path("kubeconfig"), None), CONFIG_MAPS, "default", lambda seen: None)
     for name in ("second", "third"):
         revision = cluster.create(config_map(name, "default"))["metadata"]["resourceVersion"]
     tool("etcdctl", "--endpoints", cluster.etcd, "compact", revision).ok()
