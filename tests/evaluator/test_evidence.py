@@ -148,3 +148,12 @@ def test_a_gap_in_a_log_is_inconclusive():
 def test_a_run_that_was_ended_from_outside_is_no_fault(record):
     save(build(*H100)["runs"][0], nccl.log()[:6000] + nccl.EXIT.format(1), **FAILED | record)
     assert evaluate().code == 3
+
+
+@pytest.mark.parametrize("is_repeat", [True, False])
+def test_a_piece_that_starts_with_a_blank_line_joins_only_where_it_belongs(is_repeat):
+    ending = "\naicr-compile: mpirun exit status 0\n"
+    rows = "".join(f"row {number}\n" for number in range(3000 if is_repeat else 3))
+    log = Path(write("saved.log", rows + (ending if is_repeat else "")))
+    join(log, Path(write("piece", ending)))
+    assert log.read_text() == rows + ("" if is_repeat else "\n" + GAP_MARK.decode()) + ending

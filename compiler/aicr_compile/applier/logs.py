@@ -118,7 +118,9 @@ def _overlap(path: Path, piece: Path, head: bytes) -> int | None:
     """How many of the piece's first bytes the file has already; None if the two do not meet."""
     with _mapped(path) as old, _mapped(piece) as new:
         # The piece may start where the file does, or at any later copy of its own first line.
-        probe, start = head[: head.find(b"\n") + 1 or None], 0
+        # A blank line would match everywhere, so those count as part of the line after them.
+        blank = len(head) - len(head.lstrip())
+        probe, start = head[: head.find(b"\n", blank) + 1 or None], 0
         for _ in range(1000):
             shared = min(len(old) - start, len(new))
             spans = ((at, min(at + (1 << 20), shared)) for at in range(0, shared, 1 << 20))
