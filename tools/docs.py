@@ -6,13 +6,13 @@ from typing import Any
 import typer.main
 
 from aicr_compile import Inputs
-from aicr_compile.catalog.catalog import Catalog
 from aicr_compile.cli.main import make_app
+from aicr_compile.compiler.catalog.catalog import Catalog
+from aicr_compile.compiler.load.sources import load_sources
+from aicr_compile.compiler.plan.matrix import HEADER, support_matrix
+from aicr_compile.compiler.resolve.store import build_store
 from aicr_compile.core.errors import Problems
 from aicr_compile.core.markup import code, fenced, markdown_table
-from aicr_compile.load.sources import load_sources
-from aicr_compile.plan.matrix import HEADER, support_matrix
-from aicr_compile.resolve.store import build_store
 
 DOCS = Path(__file__).parent.parent / "docs"
 GENERATED = "<!-- Written by `make docs`. -->"

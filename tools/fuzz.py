@@ -18,16 +18,16 @@ from typing import Any
 import yaml
 
 from aicr_compile import InputError, Inputs, compile_bundle, evaluate, evaluate_log, render_report
+from aicr_compile.compiler.pin.reference import parse_image
+from aicr_compile.compiler.plan.flags import parse_tolerations
+from aicr_compile.compiler.plan.hami import read_hami
 from aicr_compile.core.duration import parse_duration
 from aicr_compile.core.expression import ExpressionError, holds
 from aicr_compile.core.files import decode
 from aicr_compile.core.threshold import parse_threshold
 from aicr_compile.core.yamlread import parse_data
 from aicr_compile.core.yamlwrite import dump
-from aicr_compile.evaluator.reports import FORMATS
-from aicr_compile.pin.reference import parse_image
-from aicr_compile.plan.flags import parse_tolerations
-from aicr_compile.plan.hami import read_hami
+from aicr_compile.reports import FORMATS
 from tests.evaluator.test_certifications import chain, row
 from tests.evaluator.test_constraints import RANGE, SNAPSHOT
 from tests.support.evidence import save

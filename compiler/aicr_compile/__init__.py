@@ -11,9 +11,9 @@ from aicr_compile.version import __version__
 if TYPE_CHECKING:
     from aicr_compile.api.compiling import Bundle, compile_bundle
     from aicr_compile.api.evaluating import evaluate, evaluate_log
+    from aicr_compile.api.inputs import Inputs
     from aicr_compile.core.errors import Diagnostic, InputError
-    from aicr_compile.evaluator.reports import render_report
-    from aicr_compile.inputs import Inputs
+    from aicr_compile.reports import render_report
 
 __all__ = [
     "Bundle",
@@ -34,8 +34,8 @@ _HOMES = {
     "evaluate_log": "api.evaluating",
     "Diagnostic": "core.errors",
     "InputError": "core.errors",
-    "render_report": "evaluator.reports",
-    "Inputs": "inputs",
+    "render_report": "reports",
+    "Inputs": "api.inputs",
 }
 
 

@@ -9,11 +9,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from aicr_compile import Inputs, compile_bundle
+from aicr_compile.compiler.pin.reference import parse_in_full, parse_ordinary
 from aicr_compile.core.errors import InputError
 from aicr_compile.core.schema import schema
 from aicr_compile.core.yamlread import parse_document, parse_documents
 from aicr_compile.core.yamlwrite import Emitter, dump
-from aicr_compile.pin.reference import parse_in_full, parse_ordinary
 from tests.support.commands import cli, load_all
 from tests.support.inputs import (
     BW,

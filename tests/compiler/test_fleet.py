@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from aicr_compile.plan.pairing import assign_waves, pair_up
+from aicr_compile.compiler.plan.pairing import assign_waves, pair_up
 from tests.support.commands import cli
 from tests.support.inputs import (
     BW,

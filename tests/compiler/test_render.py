@@ -7,9 +7,9 @@ from pathlib import Path
 import pytest
 import yaml
 
+from aicr_compile.compiler.validate.lint import lint
 from aicr_compile.core.errors import Position, Problems
-from aicr_compile.core.node import Node
-from aicr_compile.validate.lint import lint
+from aicr_compile.core.located import Located
 from tests.support.cases import CASES
 from tests.support.commands import cli, tool
 from tests.support.crds import minimal_crd
@@ -197,9 +197,9 @@ def test_a_mistake_in_a_piece_is_reported_at_its_line(spec, message):
     ],
 )
 def test_lint_of_a_trainjob(path, value, message):
-    *setup, job = (Node.of(item, Position("test")) for item in cli("build", *H100).documents)
+    *setup, job = (Located.of(item, Position("test")) for item in cli("build", *H100).documents)
     problems = Problems()
-    lint([*setup, job.setting(path, Node.of(value, Position("test")))], problems)
+    lint([*setup, job.setting(path, Located.of(value, Position("test")))], problems)
     with pytest.raises(Exception, match=message):
         problems.stop_on_errors()
 

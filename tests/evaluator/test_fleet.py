@@ -6,8 +6,8 @@ import yaml
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from aicr_compile.evaluator.fleet import judge_nodes
-from aicr_compile.plan.pairing import pair_up, pair_with_healthy
+from aicr_compile.compiler.plan.pairing import pair_up, pair_with_healthy
+from aicr_compile.evaluator.diagnosis import judge_nodes
 from tests.standins import nccl
 from tests.support.commands import cli
 from tests.support.evidence import evaluate, save

@@ -10,9 +10,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from aicr_compile.compiler.load.catalog import load_catalog
 from aicr_compile.evaluator.judge.model import Demand
 from aicr_compile.evaluator.judge.verdict import judge_log
-from aicr_compile.load.catalog import load_catalog
 from tests.standins import nccl
 from tests.support.commands import cli
 from tests.support.inputs import write

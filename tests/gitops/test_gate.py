@@ -9,8 +9,8 @@ from pathlib import Path
 import pytest
 
 from aicr_compile import Inputs
-from aicr_compile.load.sources import load_sources
-from aicr_compile.pipeline import compile_sources
+from aicr_compile.compiler.load.sources import load_sources
+from aicr_compile.compiler.pipeline import compile_sources
 from tests.evaluator.test_logs import CASES, FOLDER
 from tests.standins import nccl
 from tests.support.commands import cli

@@ -2,12 +2,12 @@ import copy
 from pathlib import Path
 from typing import Any
 
-from aicr_compile.bundle.assemble import Compiled
+from aicr_compile.api.inputs import Inputs
+from aicr_compile.compiler.emit.assemble import Compiled
+from aicr_compile.compiler.load.sources import load_sources
+from aicr_compile.compiler.pipeline import compile_sources
 from aicr_compile.core.errors import Diagnostic
 from aicr_compile.formats.writing import write_bundle
-from aicr_compile.inputs import Inputs
-from aicr_compile.load.sources import load_sources
-from aicr_compile.pipeline import compile_sources
 
 
 class Bundle:

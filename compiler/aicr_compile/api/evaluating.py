@@ -2,7 +2,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, BinaryIO
 
-from aicr_compile.core.errors import bad, suggest
+from aicr_compile.compiler.load.catalog import load_catalog
+from aicr_compile.core.errors import input_error, suggest
 from aicr_compile.core.threshold import parse_threshold, parse_tolerance
 from aicr_compile.evaluator.evaluate import Evaluation, evaluate_bundle, evaluate_one_log
 from aicr_compile.evaluator.evidence import EvidenceFolder
@@ -10,7 +11,6 @@ from aicr_compile.evaluator.logfile import chunks_of
 from aicr_compile.evaluator.snapshot import Snapshot
 from aicr_compile.formats.report import read_report
 from aicr_compile.formats.stored import StoredBundle
-from aicr_compile.load.catalog import load_catalog
 
 
 def evaluate(
@@ -51,9 +51,9 @@ def evaluate_log(
     """The report on any nccl-tests log, with no tolerance. `data` folders may add transports."""
     transports, wanted = load_catalog(data)["transports"], transport.strip().lower()
     if wanted not in transports:
-        raise bad("--transport", f"unknown transport {transport!r}", suggest(wanted, transports))
+        raise input_error("--transport", f"unknown transport {transport!r}", suggest(wanted, transports))
     if nodes < 2:
-        raise bad("--nodes", f"a fabric joins at least 2 nodes, not {nodes}")
+        raise input_error("--nodes", f"a fabric joins at least 2 nodes, not {nodes}")
     source = Path(log) if isinstance(log, str) else log
     name = source.name if isinstance(source, Path) else "standard input"
     return evaluate_one_log(

@@ -9,7 +9,7 @@ from aicr_compile.applier import resources as r
 from aicr_compile.applier.observer import Observer, fresh_folder
 from aicr_compile.applier.session import Session
 from aicr_compile.core.errors import RemoteError
-from aicr_compile.core.node import Json, dig, dotted
+from aicr_compile.core.located import Json, dig, dotted
 from aicr_compile.core.quantity import amount
 from aicr_compile.formats.bundle import waves
 from aicr_compile.formats.stored import StoredBundle

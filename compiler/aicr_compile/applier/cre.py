@@ -8,7 +8,7 @@ from typing import Any
 from aicr_compile.applier.kube import Kube, Resource
 from aicr_compile.applier.resources import CONFIG_MAPS, CRE_JOBS, MEASUREMENTS, WORKFLOWS, name_of
 from aicr_compile.core import limits
-from aicr_compile.core.node import Json, dig, dig_list
+from aicr_compile.core.located import Json, dig, dig_list
 from aicr_compile.formats.bundle import true_conditions
 from aicr_compile.formats.evidence import owned_by
 

@@ -5,9 +5,9 @@ from collections.abc import Iterable
 from aicr_compile.applier.kube import Kube
 from aicr_compile.applier.resources import NODES, name_of
 from aicr_compile.core import names
-from aicr_compile.core.node import Json, dig, dig_list, dig_map
+from aicr_compile.core.constraints import OS_LABEL
+from aicr_compile.core.located import Json, dig, dig_list, dig_map
 from aicr_compile.formats.bundle import true_conditions
-from aicr_compile.formats.constraints import OS_LABEL
 
 _LABELS = (
     OS_LABEL,

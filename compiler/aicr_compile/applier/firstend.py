@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 
 from aicr_compile.applier.resources import is_live, is_terminating
+from aicr_compile.core.located import Json, dig, dig_list
 from aicr_compile.core.names import MAIN_CONTAINER
-from aicr_compile.core.node import Json, dig, dig_list
 
 
 class FirstEnd:

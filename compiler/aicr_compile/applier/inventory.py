@@ -6,7 +6,7 @@ from collections import Counter
 from aicr_compile.applier import resources as r
 from aicr_compile.applier.kube import Kube
 from aicr_compile.core import names
-from aicr_compile.core.node import Json, dig, dig_list, dig_map
+from aicr_compile.core.located import Json, dig, dig_list, dig_map
 from aicr_compile.core.quantity import device_count
 from aicr_compile.core.schema import FORMAT_VERSION
 

@@ -17,7 +17,7 @@ import urllib3
 from kubernetes import client
 
 from aicr_compile.core.errors import RemoteError
-from aicr_compile.core.node import Json, dig
+from aicr_compile.core.located import Json, dig
 from aicr_compile.version import __version__
 
 MANAGER = "aicr-compile-applier"

@@ -6,7 +6,7 @@ from pathlib import Path
 from kubernetes import client, config
 
 from aicr_compile.applier.kube import Kube
-from aicr_compile.core.errors import bad
+from aicr_compile.core.errors import input_error
 
 
 def connect(kubeconfig: Path | None, context: str | None) -> Kube:
@@ -31,7 +31,7 @@ def connect(kubeconfig: Path | None, context: str | None) -> Kube:
         else:
             raise FileNotFoundError("no such file")
     except Exception as error:  # The loader lets through whatever a malformed file makes it raise.
-        raise bad(
+        raise input_error(
             source,
             f"cannot load the kubeconfig: {error}",
             "pass --kubeconfig and --context, or set KUBECONFIG",

@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Mapping, Sequence
 
 from aicr_compile.applier.facts import node_trouble
-from aicr_compile.core.errors import some
+from aicr_compile.core.errors import abbreviate
+from aicr_compile.core.located import Json, dig, dig_list, dig_map
 from aicr_compile.core.names import HOSTNAME
-from aicr_compile.core.node import Json, dig, dig_list, dig_map
 from aicr_compile.core.quantity import device_count
 
 _REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
@@ -17,7 +17,7 @@ def landing_warnings(
     """`samples` holds the objects of one run of each check; `nodes` are the cordoned and dead ones."""
 
     def listed(names: set[str]) -> str:
-        return some((f"{name} ({node_trouble(nodes[name])})" for name in sorted(names)), 50)
+        return abbreviate((f"{name} ({node_trouble(nodes[name])})" for name in sorted(names)), 50)
 
     warnings = []
     if named := {name for run in runs for name in run["nodes"]} & nodes.keys():

@@ -6,7 +6,7 @@ from contextlib import suppress
 from aicr_compile.applier.kube import ApiError
 from aicr_compile.applier.resources import LEASES
 from aicr_compile.applier.session import Session, seconds_of, timestamp
-from aicr_compile.core.node import Json, dig
+from aicr_compile.core.located import Json, dig
 
 
 def holder_of(lease: Json) -> str:

@@ -9,8 +9,8 @@ from pathlib import Path
 
 from aicr_compile.applier.kube import ApiError, Kube
 from aicr_compile.applier.resources import PODS
+from aicr_compile.core.located import Json
 from aicr_compile.core.names import MAIN_CONTAINER
-from aicr_compile.core.node import Json
 from aicr_compile.formats.evidence import GAP_MARK
 
 _NO_LOG = b"unable to retrieve container logs"  # which the kubelet sends as a log, with status 200

@@ -19,8 +19,8 @@ from aicr_compile.applier.stuck import StuckPods
 from aicr_compile.applier.watch import Watch
 from aicr_compile.core.duration import format_duration
 from aicr_compile.core.files import numbered, os_error, write_atomically
+from aicr_compile.core.located import Json, dig, dig_list
 from aicr_compile.core.names import LAUNCHER, WORKER
-from aicr_compile.core.node import Json, dig, dig_list
 from aicr_compile.core.schema import FORMAT_VERSION
 from aicr_compile.formats.bundle import JOB_KINDS, true_conditions
 from aicr_compile.formats.evidence import RECORD

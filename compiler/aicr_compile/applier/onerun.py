@@ -12,7 +12,7 @@ from aicr_compile.applier.ownership import Claim
 from aicr_compile.applier.session import Interrupted, Session
 from aicr_compile.applier.teardown import Remains, tear_down
 from aicr_compile.core.errors import InputError, RemoteError
-from aicr_compile.core.node import Json, replaced
+from aicr_compile.core.located import Json, replaced
 from aicr_compile.formats.bundle import generated_claim_template
 
 _CLAIM_TEMPLATE_SECONDS = 120

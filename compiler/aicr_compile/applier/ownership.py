@@ -10,9 +10,9 @@ from aicr_compile.applier.kube import MANAGER, ApiError
 from aicr_compile.applier.lease import Lease, holder_of, seconds_left
 from aicr_compile.applier.resources import LEASES, NAMESPACES, PODS, is_live, is_terminating, name_of
 from aicr_compile.applier.session import Session, seconds_of
-from aicr_compile.core.errors import RemoteError, some
+from aicr_compile.core.errors import RemoteError, abbreviate
+from aicr_compile.core.located import Json, dig, dig_list, dig_map
 from aicr_compile.core.names import CHECK_LABEL, PREFIX
-from aicr_compile.core.node import Json, dig, dig_list, dig_map
 
 OWNER_LABEL = PREFIX + "owner"
 CREATOR = PREFIX + "created-by"
@@ -93,8 +93,8 @@ def require_reclaimable(session: Session, namespace: Json) -> Tenancy:
         )
     if pods := live_pods(session, name):
         raise Conflict(
-            f"{name} was left by {tenant.holder or creator_of(namespace)}, and {some(pods)} still run in "
-            f"it. Remove it with `cleanup`, or {OTHER_RUN_ID}"
+            f"{name} was left by {tenant.holder or creator_of(namespace)}, and {abbreviate(pods)} still "
+            f"run in it. Remove it with `cleanup`, or {OTHER_RUN_ID}"
         )
     return tenant
 

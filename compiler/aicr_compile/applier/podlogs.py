@@ -10,8 +10,8 @@ from aicr_compile.applier.kube import Kube
 from aicr_compile.applier.logs import LogFollower, read_part
 from aicr_compile.applier.resources import is_live, name_of
 from aicr_compile.core.files import write_atomically
+from aicr_compile.core.located import Json, dig
 from aicr_compile.core.names import LAUNCHER, MAIN_CONTAINER, WORKER
-from aicr_compile.core.node import Json, dig
 from aicr_compile.formats.evidence import LAUNCHER_LOG
 
 TAIL_LINES = 200

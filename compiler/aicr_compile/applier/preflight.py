@@ -11,10 +11,10 @@ from aicr_compile.applier.ownership import marked, require_reclaimable
 from aicr_compile.applier.readiness import crd_problems, cre_problems, trainer_problems
 from aicr_compile.applier.session import Session
 from aicr_compile.applier.teardown import SLOW_NAMESPACE
-from aicr_compile.core.errors import RemoteError, some
+from aicr_compile.core.constraints import check_constraint, cluster_reader
+from aicr_compile.core.errors import RemoteError, abbreviate
+from aicr_compile.core.located import Json, dig, dig_map, replaced
 from aicr_compile.core.names import GPU
-from aicr_compile.core.node import Json, dig, dig_map, replaced
-from aicr_compile.formats.constraints import check_constraint, cluster_reader
 
 
 def check_namespaces(session: Session, runs: Sequence[Json]) -> None:
@@ -43,7 +43,7 @@ def check_rights(session: Session, kinds: set[str], extra: rights.Rights) -> Non
     ]
     if missing := rights.missing_rights(session.kube, needed):
         raise RemoteError(
-            f"preflight: this user may not {some(missing, 12)}. "
+            f"preflight: this user may not {abbreviate(missing, 12)}. "
             "`aicr-compile rbac` prints the rules that it needs"
         )
 
@@ -70,7 +70,7 @@ def check_cluster(
         session.say(f"warning: {warning}")
     named = {name for run in manifest["runs"] for name in run["nodes"]}
     if absent := sorted(named - nodes.keys()):
-        problems.append(f"the cluster has no node named {some(absent)}")
+        problems.append(f"the cluster has no node named {abbreviate(absent)}")
     problems += _constraint_problems(session, manifest, nodes, named)
     if problems:
         raise RemoteError("the preflight failed:\n" + "\n".join(f"  - {problem}" for problem in problems))

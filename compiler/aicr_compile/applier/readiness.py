@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from aicr_compile.applier import resources as r
 from aicr_compile.applier.kube import Kube, Resource
-from aicr_compile.core.node import Json, dig, dig_list, dig_map
+from aicr_compile.core.located import Json, dig, dig_list, dig_map
 from aicr_compile.formats.bundle import true_conditions
 
 _LABEL = "app.kubernetes.io/"

@@ -1,7 +1,7 @@
 """The API resources that the applier touches."""
 
 from aicr_compile.applier.kube import Resource
-from aicr_compile.core.node import Json, dig
+from aicr_compile.core.located import Json, dig
 
 NAMESPACES = Resource("v1", "namespaces")
 NODES = Resource("v1", "nodes")

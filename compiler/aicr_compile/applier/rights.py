@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 from aicr_compile.applier import resources as r
 from aicr_compile.applier.kube import Kube, Resource
-from aicr_compile.core.node import Json, dig
+from aicr_compile.core.located import Json, dig
 
 Rights = list[tuple[Resource, tuple[str, ...]]]
 _GET, _LIST, _WATCH, _CREATE = ("get",), ("list",), ("get", "list", "watch"), ("create",)

@@ -12,8 +12,8 @@ from aicr_compile.applier.ownership import Claim, claim
 from aicr_compile.applier.readiness import trainer_problems
 from aicr_compile.applier.session import Session
 from aicr_compile.applier.trainer import TrainerInstall
-from aicr_compile.core.errors import InputError, RemoteError, bad, some
-from aicr_compile.core.node import Json
+from aicr_compile.core.errors import InputError, RemoteError, abbreviate, input_error
+from aicr_compile.core.located import Json
 from aicr_compile.formats.bundle import waves
 from aicr_compile.formats.stored import StoredBundle
 
@@ -56,7 +56,7 @@ def run_bundle(session: Session, bundle: StoredBundle, options: RunOptions) -> O
     try:
         # An install that was there already has not been through the preflight.
         if installs and not options.skip_preflight and (problems := trainer_problems(session.kube)):
-            raise RemoteError(f"Trainer is not ready: {some(problems)}")
+            raise RemoteError(f"Trainer is not ready: {abbreviate(problems)}")
         _run_waves(session, bundle, options, secrets, outcome)
     finally:
         if installs:
@@ -75,7 +75,7 @@ def _read_secret(session: Session, namespace: str, name: str) -> Json:
     if not secret:
         raise RemoteError(f"--copy-secret: the cluster has no Secret {namespace}/{name}")
     if not secret.get("type", "").startswith("kubernetes.io/docker"):
-        raise bad(
+        raise input_error(
             "--copy-secret", f"{namespace}/{name} is not a pull secret: its type is {secret.get('type')}"
         )
     return {

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from aicr_compile.applier.facts import container_statuses, role_of
 from aicr_compile.applier.resources import name_of
+from aicr_compile.core.located import Json, dig, dig_list, dig_map
 from aicr_compile.core.names import WORKER
-from aicr_compile.core.node import Json, dig, dig_list, dig_map
 from aicr_compile.formats.bundle import true_conditions
 
 _PULLING = ("ErrImagePull", "ImagePullBackOff", "InvalidImageName", "ErrImageNeverPull", "ImageInspectError")

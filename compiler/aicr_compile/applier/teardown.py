@@ -6,8 +6,8 @@ from aicr_compile.applier.kube import ApiError
 from aicr_compile.applier.ownership import Claim, await_gone, live_pods
 from aicr_compile.applier.resources import CERTIFICATIONS, NAMESPACES, TRAINJOBS, name_of
 from aicr_compile.applier.session import Session
-from aicr_compile.core.errors import RemoteError, some
-from aicr_compile.core.node import Json, dig_list
+from aicr_compile.core.errors import RemoteError, abbreviate
+from aicr_compile.core.located import Json, dig_list
 
 # With no pod left, an empty namespace goes in about six seconds. More than this is a finalizer.
 SLOW_NAMESPACE = 40.0
@@ -73,7 +73,8 @@ def confirm_gone(session: Session, namespace: Json, is_cre: bool) -> Remains:
             return Remains()
         if alive := left():
             return Remains(
-                f"teardown is unconfirmed: {some(alive)} still in the namespace {name}, and may hold GPUs"
+                f"teardown is unconfirmed: {abbreviate(alive)} still in the namespace {name}, "
+                "and may hold GPUs"
             )
         conditions = dig_list(session.kube.get(NAMESPACES, None, name), "status", "conditions")
     except RemoteError as error:

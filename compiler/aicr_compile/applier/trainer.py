@@ -18,9 +18,9 @@ from aicr_compile.applier.readiness import trainer_problems
 from aicr_compile.applier.session import Session
 from aicr_compile.applier.teardown import SLOW_NAMESPACE
 from aicr_compile.applier.trainer_removal import foreign_users, remove_objects
-from aicr_compile.core.errors import RemoteError, some
+from aicr_compile.core.errors import RemoteError, abbreviate
 from aicr_compile.core.hashing import sha256
-from aicr_compile.core.node import Json, dig
+from aicr_compile.core.located import Json, dig
 from aicr_compile.formats.bundle import TRAINJOB_CRD
 
 HOME = "aicr-trainer-install"
@@ -94,13 +94,13 @@ class TrainerInstall:
         if users := sorted(
             {holder_of(lease) for lease in leases if seconds_left(lease, now) > 0} - {self._session.holder}
         ):
-            return f"{some(users)} still uses it"
+            return f"{abbreviate(users)} still uses it"
         record = self._kube.get(r.CONFIG_MAPS, HOME, _RECORD)
         creator = dig(record, "data", "creator", default="")
         if runs := [r.name_of(item) for item in ownership.run_namespaces(self._session)]:
-            return f"the run in {some(runs)} still needs it"
+            return f"the run in {abbreviate(runs)} still needs it"
         if record and (others := foreign_users(self._kube, json.loads(record["data"]["objects"]), creator)):
-            return f"deleting its CRDs would delete {some(others)}"
+            return f"deleting its CRDs would delete {abbreviate(others)}"
         return ""
 
     @contextmanager
@@ -168,7 +168,7 @@ class TrainerInstall:
             if not session.wait_until(
                 lambda: not trainer_problems(kube), min(_READY_SECONDS, session.timeout or _READY_SECONDS)
             ):
-                raise RemoteError(f"Trainer did not become ready: {some(trainer_problems(kube))}")
+                raise RemoteError(f"Trainer did not become ready: {abbreviate(trainer_problems(kube))}")
             self._create([item for item in objects if _rank(item) == _NEEDS_TRAINER], claim)
             kube.update(r.CONFIG_MAPS, record | {"data": data | {"state": "ready"}})
         except RemoteError as error:
@@ -198,7 +198,9 @@ class TrainerInstall:
     def _undo(self, record: Json) -> None:
         listed, creator = json.loads(record["data"]["objects"]), record["data"]["creator"]
         if others := foreign_users(self._kube, listed, creator):
-            raise RemoteError(f"Trainer cannot be removed: deleting its CRDs would delete {some(others)}")
+            raise RemoteError(
+                f"Trainer cannot be removed: deleting its CRDs would delete {abbreviate(others)}"
+            )
         record = self._kube.update(r.CONFIG_MAPS, record | {"data": record["data"] | {"state": "removing"}})
         remove_objects(self._session, listed, creator)
         self._kube.delete(r.CONFIG_MAPS, record)

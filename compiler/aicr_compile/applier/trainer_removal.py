@@ -6,8 +6,8 @@ from aicr_compile.applier import resources as r
 from aicr_compile.applier.kube import Kube, Resource
 from aicr_compile.applier.ownership import creator_of
 from aicr_compile.applier.session import Session
-from aicr_compile.core.errors import RemoteError, some
-from aicr_compile.core.node import Json, dig
+from aicr_compile.core.errors import RemoteError, abbreviate
+from aicr_compile.core.located import Json, dig
 from aicr_compile.formats.bundle import true_conditions
 
 _MADE_BY_KUBERNETES = ("kube-root-ca.crt", "default")
@@ -54,7 +54,7 @@ def remove_objects(session: Session, listed: Sequence[Json], creator: str) -> No
 
         if not session.wait_until(lambda: not left(), session.teardown_timeout, interruptible=False):
             raise RemoteError(
-                f"Trainer is not fully removed: {some(left())} remains. `gc --yes` finishes that"
+                f"Trainer is not fully removed: {abbreviate(left())} remains. `gc --yes` finishes that"
             )
         deleted.clear()
 
@@ -65,11 +65,12 @@ def remove_objects(session: Session, listed: Sequence[Json], creator: str) -> No
             continue
         if entry["kind"] == "Namespace" and (tenants := _tenants(kube, entry["name"])):
             session.say(
-                f"warning: the namespace {entry['name']} stays, since it now holds others' {some(tenants)}"
+                f"warning: the namespace {entry['name']} stays, "
+                f"since it now holds others' {abbreviate(tenants)}"
             )
             continue
         if entry["kind"] == "CustomResourceDefinition" and (others := foreign_users(kube, [entry], creator)):
-            raise RemoteError(f"the CRD {entry['name']} stays: someone has just made {some(others)}")
+            raise RemoteError(f"the CRD {entry['name']} stays: someone has just made {abbreviate(others)}")
         kube.delete(r.resource_of(entry), live)
         deleted.append(entry)
         if r.resource_of(entry).group == r.TRAINJOBS.group:  # Its finalizer needs the controller.

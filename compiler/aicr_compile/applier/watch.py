@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 
 from aicr_compile.applier.kube import ApiError, Kube, Resource
 from aicr_compile.applier.resources import name_of
-from aicr_compile.core.node import Json, dig
+from aicr_compile.core.located import Json, dig
 
 _SECONDS = 30  # for one request, so that a connection which died in silence is noticed
 

@@ -6,14 +6,14 @@ from typing import Annotated, Any
 
 from typer import Exit, Option
 
+from aicr_compile.api.inputs import Inputs
 from aicr_compile.cli.flags import format_flags, input_flags, with_flags
 from aicr_compile.cli.output import FAILED, emit, remark, say
-from aicr_compile.core.errors import bad
+from aicr_compile.compiler.load.sources import load_sources
+from aicr_compile.compiler.pipeline import compile_sources
+from aicr_compile.core.errors import input_error
 from aicr_compile.core.markup import count, printable
 from aicr_compile.formats.writing import differences, write_bundle
-from aicr_compile.inputs import Inputs
-from aicr_compile.load.sources import load_sources
-from aicr_compile.pipeline import compile_sources
 
 
 @with_flags(inputs=input_flags, form=format_flags)
@@ -37,7 +37,7 @@ def build_command(
       aicr-compile build --recipe recipe.yaml --format flux --source-path gpu -o gpu
     """
     if check and not output:
-        raise bad("--check", "it needs a bundle to compare with", "add -o DIR")
+        raise input_error("--check", "it needs a bundle to compare with", "add -o DIR")
     inputs = replace(inputs, **form)
     compiled = compile_sources(inputs, load_sources(inputs))
     remark(compiled.context.problems)

@@ -8,14 +8,14 @@ from typing import Annotated
 
 from typer import Argument, Exit, Option
 
-from aicr_compile.applier import rights, sweepup
+from aicr_compile.applier import gc, rights
 from aicr_compile.applier.inventory import take_inventory
 from aicr_compile.applier.kubeconfig import connect
 from aicr_compile.applier.session import Session
 from aicr_compile.cli.flags import BundleFolder, OutputFile, namespaced, with_flags
 from aicr_compile.cli.output import FAILED, OK, REMOTE, emit, say
 from aicr_compile.core.duration import parse_duration
-from aicr_compile.core.errors import bad, suggest
+from aicr_compile.core.errors import input_error, suggest
 from aicr_compile.core.markup import text_table
 from aicr_compile.core.yamlwrite import dump, dump_all
 from aicr_compile.formats.stored import StoredBundle
@@ -54,7 +54,7 @@ def cleanup_command(
       aicr-compile cleanup out
     """
     runs, seconds = StoredBundle(folder).runs, parse_duration(teardown_timeout, "--teardown-timeout")
-    raise exit_for(sweepup.cleanup(replace(open_session(), teardown_timeout=seconds), runs))
+    raise exit_for(gc.cleanup(replace(open_session(), teardown_timeout=seconds), runs))
 
 
 @with_flags(open_session=cluster_flags)
@@ -70,14 +70,14 @@ def gc_command(
       aicr-compile gc --yes
     """
     session = replace(open_session(), teardown_timeout=parse_duration(teardown_timeout, "--teardown-timeout"))
-    found = sweepup.survey(session)
+    found = gc.survey(session)
     emit(
         text_table(("NAMESPACE", "STATE"), [item[:2] for item in found]) + "\n"
         if found
         else "The applier has nothing on this cluster.\n"
     )
     if yes:
-        raise exit_for(sweepup.remove_abandoned(session, found))
+        raise exit_for(gc.remove_abandoned(session, found))
     if any(item.abandoned for item in found):
         say("nothing was deleted; add --yes for that")
 
@@ -95,7 +95,7 @@ def inventory_command(
       aicr-compile inventory -o nodes.json
     """
     if form not in ("json", "yaml"):
-        raise bad("--format", f"unknown format {form!r}", "choose json or yaml")
+        raise input_error("--format", f"unknown format {form!r}", "choose json or yaml")
     inventory = take_inventory(open_session().kube)
     emit(
         dump(inventory) if form == "yaml" else json.dumps(inventory, indent=1, sort_keys=True) + "\n", output
@@ -124,7 +124,7 @@ def rbac_command(
     """
     for name in commands or ():
         if name not in rights.COMMANDS:
-            raise bad("rbac", f"{name!r} is not a cluster command", suggest(name, rights.COMMANDS))
+            raise input_error("rbac", f"{name!r} is not a cluster command", suggest(name, rights.COMMANDS))
     roles = {name: rights.COMMANDS[name] for name in commands or rights.COMMANDS}
     roles |= {"install-trainer": rights.INSTALL_TRAINER} if install_trainer else {}
     roles |= {"copy-secret": rights.COPY_SECRET} if copy_secret else {}

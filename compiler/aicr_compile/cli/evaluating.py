@@ -9,12 +9,12 @@ from typer import Argument, Exit, Option
 from aicr_compile.api.evaluating import evaluate_log, evaluate_stored
 from aicr_compile.cli.flags import DataFolders, OutputFile, ReportFormat, Tolerance
 from aicr_compile.cli.output import BY_VERDICT, emit, say
-from aicr_compile.core.errors import bad
+from aicr_compile.core.errors import input_error
 from aicr_compile.core.files import os_error, read_text, write_atomically
 from aicr_compile.core.threshold import parse_tolerance
 from aicr_compile.evaluator.quarantine import TITLE, quarantine_files
-from aicr_compile.evaluator.reports import check_format, render_report
 from aicr_compile.formats.stored import StoredBundle
+from aicr_compile.reports import check_format, render_report
 
 
 def evaluate_command(
@@ -70,12 +70,12 @@ def evaluate_command(
         for flag, value in (for_bundle if log else for_log | {"--data": data or None}).items()
         if value is not None
     ]:
-        raise bad(
+        raise input_error(
             misplaced[0], "this goes with a bundle, not with --log" if log else "this goes with --log only"
         )
     if log:
         if transport is None or nodes is None or threshold is None:
-            raise bad(
+            raise input_error(
                 "--log",
                 f"it also needs {' and '.join(flag for flag, value in for_log.items() if value is None)}",
             )
@@ -89,13 +89,15 @@ def evaluate_command(
     elif folder and evidence:
         bundle = StoredBundle(folder)
         if quarantine and not bundle.manifest["sweep"]:
-            raise bad("--quarantine", "only a sweep can tell which node is at fault", "build with --sweep")
+            raise input_error(
+                "--quarantine", "only a sweep can tell which node is at fault", "build with --sweep"
+            )
         evaluation = evaluate_stored(bundle, evidence, snapshot, previous, allowed, strict)
         report = evaluation.report
         if quarantine:
             _write_patches(quarantine_files(evaluation, bundle.manifest), quarantine)
     else:
-        raise bad("evaluate", "it needs a bundle and --evidence DIR, or --log FILE")
+        raise input_error("evaluate", "it needs a bundle and --evidence DIR, or --log FILE")
     emit(render_report(report, form), output)
     raise Exit(BY_VERDICT[report["verdict"]])
 
@@ -109,7 +111,7 @@ def _write_patches(files: dict[str, str], folder: Path) -> None:
             path.name == "README.md" or f"--patch-file {path.name}\n" in earlier for path in present
         )
         if present and not ours:
-            raise bad(
+            raise input_error(
                 str(folder),
                 "this holds other files than quarantine patches, so it is left alone",
                 "name a new or an empty folder",

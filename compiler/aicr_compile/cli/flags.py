@@ -9,10 +9,10 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from aicr_compile.core.errors import bad
+from aicr_compile.api.inputs import Inputs
+from aicr_compile.core.errors import input_error
 from aicr_compile.core.names import is_object_name
 from aicr_compile.core.threshold import parse_tolerance
-from aicr_compile.inputs import Inputs
 
 Command = Callable[..., None]
 BundleFolder = Annotated[Path, Argument(metavar="DIR", help="A bundle.")]
@@ -78,16 +78,16 @@ def pairs(flag: str, texts: Sequence[str] | None, commas: bool = False) -> dict[
     for text in (part for given in texts or () for part in (given.split(",") if commas else [given])):
         key, equals, value = (part.strip() for part in text.partition("="))
         if not key or not equals:
-            raise bad(flag, f"{text!r} is not KEY=VALUE")
+            raise input_error(flag, f"{text!r} is not KEY=VALUE")
         if found.setdefault(key, value) != value:
-            raise bad(flag, f"{key!r} is given twice, with different values")
+            raise input_error(flag, f"{key!r} is given twice, with different values")
     return found
 
 
 def namespaced(flag: str, text: str) -> tuple[str, str]:
     namespace, _, name = text.partition("/")
     if not is_object_name(namespace) or not is_object_name(name):
-        raise bad(flag, f"{text!r} is not NAMESPACE/NAME")
+        raise input_error(flag, f"{text!r} is not NAMESPACE/NAME")
     return namespace, name
 
 

@@ -5,18 +5,18 @@ from typing import Annotated, Any
 
 from typer import Argument
 
-from aicr_compile.bundle.explain import explain
-from aicr_compile.catalog.catalog import Catalog
+from aicr_compile.api.inputs import Inputs
 from aicr_compile.cli.flags import DataFolders, NoBuiltin, OutputFile, format_flags, input_flags, with_flags
 from aicr_compile.cli.output import emit, remark, say
+from aicr_compile.compiler.catalog.catalog import Catalog
+from aicr_compile.compiler.emit.explain import explain
+from aicr_compile.compiler.load.sources import load_sources
+from aicr_compile.compiler.pipeline import compile_sources, resolve_recipe
+from aicr_compile.compiler.plan.matrix import HEADER, support_matrix
+from aicr_compile.compiler.resolve.store import build_store
 from aicr_compile.core.errors import InputError, Problems
 from aicr_compile.core.markup import printable, text_table
 from aicr_compile.core.yamlwrite import dump
-from aicr_compile.inputs import Inputs
-from aicr_compile.load.sources import load_sources
-from aicr_compile.pipeline import compile_sources, resolve_recipe
-from aicr_compile.plan.matrix import HEADER, support_matrix
-from aicr_compile.resolve.store import build_store
 
 
 def list_command(data: DataFolders = None, no_builtin_overlays: NoBuiltin = False) -> None:

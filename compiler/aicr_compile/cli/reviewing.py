@@ -7,10 +7,10 @@ from typer import Argument, Exit, Option
 
 from aicr_compile.cli.flags import BundleFolder
 from aicr_compile.cli.output import FAILED, OK, emit
-from aicr_compile.core.errors import bad, suggest
+from aicr_compile.core.errors import input_error, suggest
 from aicr_compile.core.markup import printable
-from aicr_compile.formats import diff, diffview
 from aicr_compile.formats.stored import StoredBundle, verify
+from aicr_compile.reports import bundle_diff, bundle_diff_view
 
 
 def verify_command(folder: BundleFolder) -> None:
@@ -36,12 +36,14 @@ def diff_command(
     Example:
       aicr-compile diff old new --format markdown
     """
-    renderers = {"text": diffview.as_text, "markdown": diffview.as_markdown}
+    renderers = {"text": bundle_diff_view.as_text, "markdown": bundle_diff_view.as_markdown}
     if form not in renderers:
-        raise bad("--format", f"unknown format {form!r}", suggest(form, renderers))
+        raise input_error("--format", f"unknown format {form!r}", suggest(form, renderers))
     for folder in (old, new):
         if found := verify(folder):
-            raise bad(str(folder), f"this bundle is not intact: {found[0]}", "`verify` lists the rest")
-    difference = diff.compare(StoredBundle(old), StoredBundle(new))
+            raise input_error(
+                str(folder), f"this bundle is not intact: {found[0]}", "`verify` lists the rest"
+            )
+    difference = bundle_diff.compare(StoredBundle(old), StoredBundle(new))
     emit(renderers[form](difference))
     raise Exit(OK if difference.is_empty else FAILED)

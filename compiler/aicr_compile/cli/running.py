@@ -18,14 +18,14 @@ from aicr_compile.cli.cluster import CopySecret, TeardownTimeout, cluster_flags,
 from aicr_compile.cli.flags import BundleFolder, ReportFormat, Tolerance, namespaced, with_flags
 from aicr_compile.cli.output import BY_VERDICT, INCONCLUSIVE, OK, emit, say
 from aicr_compile.core.duration import parse_duration
-from aicr_compile.core.errors import bad
+from aicr_compile.core.errors import input_error
 from aicr_compile.core.files import check_writable
 from aicr_compile.core.threshold import parse_tolerance
 from aicr_compile.evaluator.evaluate import evaluate_bundle
 from aicr_compile.evaluator.evidence import EvidenceFolder
-from aicr_compile.evaluator.reports import check_format, render_report
 from aicr_compile.formats.report import read_report
 from aicr_compile.formats.stored import StoredBundle
+from aicr_compile.reports import check_format, render_report
 
 Evidence = Annotated[Path, Option(metavar="DIR", help="Where to save the evidence.")]
 
@@ -70,7 +70,7 @@ def _for_runs(session: Session, timeout: str | None, grace: str) -> Session:
 
 def _check_evidence_folder(evidence: Path, bundle: Path) -> None:
     if evidence.resolve().is_relative_to(bundle.resolve()):
-        raise bad(
+        raise input_error(
             "--evidence", "evidence inside the bundle would break its checksums", "name a folder beside it"
         )
     check_writable(evidence)
@@ -113,10 +113,10 @@ def run_command(
     allowed = None if tolerance is None else parse_tolerance(tolerance)
     if not dry_run:
         if not evidence:
-            raise bad("--evidence", "run needs a folder for the evidence", "add --evidence DIR")
+            raise input_error("--evidence", "run needs a folder for the evidence", "add --evidence DIR")
         _check_evidence_folder(evidence, folder)
     if earlier and not bundle.manifest["sweep"]:
-        raise bad("--previous", "only a sweep has earlier rounds to merge")
+        raise input_error("--previous", "only a sweep has earlier rounds to merge")
     options = RunOptions(
         evidence or Path(),
         skip_preflight,

@@ -6,18 +6,18 @@ from typing import Annotated
 
 from typer import Argument, Exit, Option
 
+from aicr_compile.api.inputs import CRITERIA, Inputs
 from aicr_compile.cli.flags import BundleFolder, MirrorFlags, input_flags, pairs, with_flags
 from aicr_compile.cli.output import FAILED, OK, emit, say
-from aicr_compile.core.errors import Problems, bad
+from aicr_compile.compiler.load.datafolder import LOCK, SUFFIXES
+from aicr_compile.compiler.load.sources import load_sources
+from aicr_compile.compiler.pin.pinner import read_locks
+from aicr_compile.compiler.pin.reference import Mirrors, parse_image
+from aicr_compile.compiler.pipeline import compile_sources
+from aicr_compile.core.errors import Problems, input_error
 from aicr_compile.core.files import inside
 from aicr_compile.core.markup import count, printable
 from aicr_compile.formats.stored import StoredBundle
-from aicr_compile.inputs import CRITERIA, Inputs
-from aicr_compile.load.datafolder import LOCK, SUFFIXES
-from aicr_compile.load.sources import load_sources
-from aicr_compile.pin.pinner import read_locks
-from aicr_compile.pin.reference import Mirrors, parse_image
-from aicr_compile.pipeline import compile_sources
 from aicr_compile.registry.artifact import push_bundle
 from aicr_compile.registry.lockfile import record_digests
 from aicr_compile.registry.locking import Wanted, drift, resolve_all
@@ -47,11 +47,11 @@ def lock_command(
       aicr-compile lock --check --data site
     """
     if not inputs.data:
-        raise bad(
+        raise input_error(
             "--data", "lock needs a folder for its lock file", f"pass --data DIR; the file is DIR/{LOCK}"
         )
     if update == check and (update or everything):
-        raise bad("lock", "pass one of --update and --check")
+        raise input_error("lock", "pass one of --update and --check")
     folder = Path(inputs.data[-1])
     paths = [inside(folder, Path(LOCK).with_suffix(suffix).as_posix()) for suffix in SUFFIXES[:2]]
     path = next((path for path in paths if path.exists()), paths[0])
@@ -154,6 +154,6 @@ def push_command(
     """
     image = parse_image(target.removeprefix("oci://"), "push")
     if not target.startswith("oci://") or image.digest or image.name != image.repository:
-        raise bad("push", f"{target!r} is not oci://REGISTRY/REPOSITORY:TAG")
+        raise input_error("push", f"{target!r} is not oci://REGISTRY/REPOSITORY:TAG")
     digest = push_bundle(StoredBundle(folder), image.repository, image.tag or "latest", source)
     emit(f"{image.repository}@{digest}\n")

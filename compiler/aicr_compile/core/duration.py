@@ -3,7 +3,7 @@
 import math
 import re
 
-from aicr_compile.core.errors import Position, bad
+from aicr_compile.core.errors import Position, input_error
 
 _UNITS = {"h": 3600.0, "m": 60.0, "s": 1.0, "ms": 1e-3, "us": 1e-6, "µs": 1e-6, "ns": 1e-9}
 _PART = r"([0-9]{1,9}(?:\.[0-9]{0,9})?|\.[0-9]{1,9})(h|ms|m|s|us|µs|ns)"
@@ -12,10 +12,12 @@ _PART = r"([0-9]{1,9}(?:\.[0-9]{0,9})?|\.[0-9]{1,9})(h|ms|m|s|us|µs|ns)"
 def parse_duration(text: str, at: Position | str) -> float:
     """Seconds, above zero."""
     if not re.fullmatch(f"(?:{_PART})+", text.strip()):
-        raise bad(at, f"{text!r} is not a duration", "write a number and its unit, such as 90s, 30m or 1h30m")
+        raise input_error(
+            at, f"{text!r} is not a duration", "write a number and its unit, such as 90s, 30m or 1h30m"
+        )
     seconds = sum(float(number) * _UNITS[unit] for number, unit in re.findall(_PART, text))
     if seconds <= 0:
-        raise bad(at, "a duration must be above zero")
+        raise input_error(at, "a duration must be above zero")
     return seconds
 
 

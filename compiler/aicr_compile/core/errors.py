@@ -39,7 +39,7 @@ class RemoteError(Exception):
     """A cluster or a registry refused, conflicted or timed out."""
 
 
-def bad(at: Position | str, message: str, hint: str = "") -> InputError:
+def input_error(at: Position | str, message: str, hint: str = "") -> InputError:
     return InputError([Diagnostic(Position(at) if isinstance(at, str) else at, message, hint)])
 
 
@@ -94,10 +94,10 @@ def suggest(word: str, choices: Iterable[str]) -> str:
     known = sorted(set(choices))
     if match := nearest(word, known):
         return f"did you mean {match!r}?"
-    return f"choose from: {some(known, 24)}" if known else "none is defined"
+    return f"choose from: {abbreviate(known, 24)}" if known else "none is defined"
 
 
-def some(names: Iterable[str], most: int = 5) -> str:
+def abbreviate(names: Iterable[str], most: int = 5) -> str:
     listed = list(names)
     more = f" and {len(listed) - most} more" if len(listed) > most else ""
     return ", ".join(listed[:most]) + more

@@ -8,12 +8,12 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 
 from aicr_compile.core import limits
-from aicr_compile.core.errors import InputError, Position, bad
+from aicr_compile.core.errors import InputError, Position, input_error
 from aicr_compile.core.yamlread import parse_json
 
 
 def os_error(path: Path | str, action: str, error: OSError) -> InputError:
-    return bad(str(path), f"cannot {action}: {error.strerror or error}")
+    return input_error(str(path), f"cannot {action}: {error.strerror or error}")
 
 
 def read_bytes(path: Path | str, limit: int = limits.DOCUMENT_BYTES) -> bytes:
@@ -42,7 +42,7 @@ def decode(raw: bytes, name: str) -> str:
         at = Position(
             name, raw.count(b"\n", 0, error.start) + 1, error.start - raw.rfind(b"\n", 0, error.start)
         )
-        raise bad(at, "the text is neither UTF-8 nor UTF-16", "save the file as UTF-8") from None
+        raise input_error(at, "the text is neither UTF-8 nor UTF-16", "save the file as UTF-8") from None
     return text.replace("\r\n", "\n")
 
 
@@ -58,7 +58,7 @@ def inside(folder: Path, relative: str) -> Path:
     """`folder/relative`, refused if the name or a link on the way could lead out of the folder."""
     parts = PurePosixPath(relative).parts
     if not parts or relative.startswith("/") or ".." in parts or "\\" in relative or "\0" in relative:
-        raise bad(str(folder), f"the path {relative!r} does not stay inside this folder")
+        raise input_error(str(folder), f"the path {relative!r} does not stay inside this folder")
     path = folder
     for part in parts:
         path = path / part
@@ -68,7 +68,7 @@ def inside(folder: Path, relative: str) -> Path:
 
 
 def link_refused(path: Path | str) -> InputError:
-    return bad(str(path), "symbolic links are not followed", "put the file itself here")
+    return input_error(str(path), "symbolic links are not followed", "put the file itself here")
 
 
 def write_atomically(path: Path, content: bytes) -> None:
@@ -93,7 +93,9 @@ def check_writable(folder: Path) -> None:
     """That it is a folder which can be written to, or could be made, without making it."""
     existing = next(path for path in (folder, *folder.resolve().parents) if path.exists())
     if not existing.is_dir() or not os.access(existing, os.W_OK):
-        raise bad(str(folder), f"cannot write here: {existing} is not a folder that can be written to")
+        raise input_error(
+            str(folder), f"cannot write here: {existing} is not a folder that can be written to"
+        )
 
 
 def numbered(stem: Path) -> Path:

@@ -1,6 +1,6 @@
 """Bounds on what is read. docs/formats.md lists them."""
 
-from aicr_compile.core.errors import InputError, Position, bad
+from aicr_compile.core.errors import InputError, Position, input_error
 
 MIB = 1024 * 1024
 DOCUMENT_BYTES = 4 * MIB  # overlays, recipes, catalogs, locks, runtimes
@@ -12,7 +12,9 @@ ALIAS_BYTES = 16 * MIB
 
 
 def exceeded(at: Position | str, limit: str, value: str) -> InputError:
-    return bad(at, f"passed the {limit} limit of {value}", "real input stays far below it; check the file")
+    return input_error(
+        at, f"passed the {limit} limit of {value}", "real input stays far below it; check the file"
+    )
 
 
 def too_deep(at: Position | str) -> InputError:

@@ -12,8 +12,8 @@ from typing import Any, NamedTuple
 
 import jsonschema_rs
 
-from aicr_compile.core.errors import Diagnostic, InputError, Position, Problems, bad, nearest, suggest
-from aicr_compile.core.node import Json, KeyPath, Node, dig, dotted
+from aicr_compile.core.errors import Diagnostic, InputError, Position, Problems, input_error, nearest, suggest
+from aicr_compile.core.located import Json, KeyPath, Located, dig, dotted
 
 _PACKAGE = Path(__file__).parent.parent
 # A wheel carries the data inside the package; a checkout has it at its root.
@@ -28,7 +28,7 @@ class Violation(NamedTuple):
     unknown_key: bool = False
     misspelt: bool = False
 
-    def position(self, document: Node) -> Position:
+    def position(self, document: Located) -> Position:
         if self.unknown_key and (key := document.nearest(self.path[:-1]).map().get(str(self.path[-1]))):
             return key.key_at
         return document.nearest(self.path).at
@@ -80,7 +80,7 @@ def schema(name: str) -> Schema:
     return Schema(json.loads((DATA / "schemas" / f"{name}.schema.json").read_bytes()))
 
 
-def check_document(name: str, document: Node, problems: Problems, lenient: bool = False) -> None:
+def check_document(name: str, document: Located, problems: Problems, lenient: bool = False) -> None:
     """Raise unless a user's document fits. When lenient, a field unlike any known one only warns."""
     _check_version(document.data("formatVersion"), document.at)
     errors = []
@@ -103,4 +103,4 @@ def check_data(name: str, data: Any, file: str) -> None:
 def _check_version(version: Any, at: Position) -> None:
     if isinstance(version, int) and version > FORMAT_VERSION:
         message = f"formatVersion {version} is newer than this release reads ({FORMAT_VERSION})"
-        raise bad(at, message, "upgrade aicr-compile")
+        raise input_error(at, message, "upgrade aicr-compile")

@@ -3,8 +3,8 @@
 import math
 import re
 
-from aicr_compile.core.errors import Position, bad
-from aicr_compile.core.node import Json
+from aicr_compile.core.errors import Position, input_error
+from aicr_compile.core.located import Json
 
 _THRESHOLD = re.compile(
     r"(>=|<=|==|!=|>|<|=|)\s*([-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?)\s*(.*)"
@@ -20,18 +20,18 @@ def parse_threshold(text: str, at: Position | str, unit: str, default_operator: 
     )
     if re.search(r"\d,\d", text):
         message = f"the comma in the threshold {text!r} could be a decimal or a thousands mark"
-        raise bad(at, message, "write 1.5 or 1500")
+        raise input_error(at, message, "write 1.5 or 1500")
     if operator := re.match(r"\s*(=>|=<|<>)", text):
-        raise bad(at, f"{operator[1]!r} in the threshold is not an operator", example)
+        raise input_error(at, f"{operator[1]!r} in the threshold is not an operator", example)
     match = _THRESHOLD.fullmatch(text.strip().replace("≥", ">=").replace("≤", "<="))
     if not match or not math.isfinite(value := float(match[2])):
-        raise bad(at, f"the threshold {text!r} is not a finite number", example)
+        raise input_error(at, f"the threshold {text!r} is not a finite number", example)
     if value < 0:
-        raise bad(at, f"the threshold {text!r} is negative", example)
+        raise input_error(at, f"the threshold {text!r} is negative", example)
     # Gb/s and GB/s differ eightfold, and aicr reads both as GB/s, so no unit is converted.
     if match[3] and match[3] not in (unit, unit.replace("/s", "ps"), unit.upper()):
         wanted = f"in {unit}" if unit else "a plain number"
-        raise bad(
+        raise input_error(
             at, f"the threshold {text!r} ends in {match[3]!r}, but this measurement is {wanted}", example
         )
     symbol = {"": default_operator, "=": "=="}.get(match[1], match[1])
@@ -52,7 +52,7 @@ def parse_tolerance(text: str) -> float:
     except ValueError:
         value = math.nan
     if not 0 <= value < 1:
-        raise bad("--tolerance", f"{text!r} is not a fraction from 0 up to 1", "write 0, 0.1 or 10%")
+        raise input_error("--tolerance", f"{text!r} is not a fraction from 0 up to 1", "write 0, 0.1 or 10%")
     return value
 
 

@@ -13,8 +13,8 @@ from typing import Any
 import yaml
 
 from aicr_compile.core import limits
-from aicr_compile.core.errors import InputError, Position, bad
-from aicr_compile.core.node import Node
+from aicr_compile.core.errors import InputError, Position, input_error
+from aicr_compile.core.located import Located
 
 _Loader: Any = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 _position = partial(tuple.__new__, Position)  # twice as quick as Position(), and there is one for each value
@@ -29,22 +29,24 @@ _NUMBER = re.compile(
 )
 
 
-def parse_documents(text: str, file: str, skip: Collection[str] = ()) -> list[Node]:
+def parse_documents(text: str, file: str, skip: Collection[str] = ()) -> list[Located]:
     """Every document that is not empty. The values of keys in `skip` are passed over."""
     try:
         return _Builder(text, file, skip).documents()
     except yaml.MarkedYAMLError as error:
         raise _syntax_error(error, text, file) from None
     except (yaml.YAMLError, ValueError) as error:
-        raise bad(file, f"not valid YAML: {str(error).splitlines()[0]}", "is this a text file?") from None
+        raise input_error(
+            file, f"not valid YAML: {str(error).splitlines()[0]}", "is this a text file?"
+        ) from None
 
 
-def parse_document(text: str, file: str) -> Node:
+def parse_document(text: str, file: str) -> Located:
     documents = parse_documents(text, file)
     if not documents:
-        raise bad(Position(file, 1, 1), "the file is empty")
+        raise input_error(Position(file, 1, 1), "the file is empty")
     if len(documents) > 1:
-        raise bad(documents[1].at, "expected one document, found a second", "give each its own file")
+        raise input_error(documents[1].at, "expected one document, found a second", "give each its own file")
     return documents[0]
 
 
@@ -66,7 +68,7 @@ def parse_json(text: str, file: str, skip: Collection[str] = ()) -> Any:
         if len(found) != len(pairs):
             keys = sorted(key for key, _ in pairs)
             twice = next(key for index, key in enumerate(keys) if key == keys[index + 1])
-            raise bad(file, f"duplicate key {twice!r}", "keep one of them")
+            raise input_error(file, f"duplicate key {twice!r}", "keep one of them")
         for key in skip:
             found.pop(key, None)
         return found
@@ -76,9 +78,9 @@ def parse_json(text: str, file: str, skip: Collection[str] = ()) -> Any:
     except RecursionError:
         raise limits.too_deep(file) from None
     except json.JSONDecodeError as error:
-        raise bad(Position(file, error.lineno, error.colno), f"not valid JSON: {error.msg}") from None
+        raise input_error(Position(file, error.lineno, error.colno), f"not valid JSON: {error.msg}") from None
     except ValueError:
-        raise bad(file, "a number has too many digits") from None
+        raise input_error(file, "a number has too many digits") from None
     if re.search(r"\\u[dD][89a-fA-F]", text):
         data = json.loads(json.dumps(data, ensure_ascii=False).encode(errors="replace"))  # lone surrogates
     level = [data] if isinstance(data, dict | list) else []
@@ -101,13 +103,15 @@ def _syntax_error(error: yaml.MarkedYAMLError, text: str, file: str) -> InputErr
         return limits.too_deep(at)
     line = "".join(text.split("\n", at.line)[at.line - 1 : at.line])
     if "\xa0" in "".join(text.split("\n", at.line)[max(0, at.line - 2) : at.line]):
-        return bad(at, "this line or the one above has a no-break space", "retype it as an ordinary space")
+        return input_error(
+            at, "this line or the one above has a no-break space", "retype it as an ordinary space"
+        )
     if re.match(r"[ -]*\t", line):
-        return bad(at, "a tab is used as indentation", "YAML indents with spaces only")
+        return input_error(at, "a tab is used as indentation", "YAML indents with spaces only")
     hint = (
         'quote a value that starts with an operator: ">= 300"' if re.search(r":\s+[>!]=?\s*\S", line) else ""
     )
-    return bad(at, f"not valid YAML: {error.problem} {error.context or ''}".rstrip(), hint)
+    return input_error(at, f"not valid YAML: {error.problem} {error.context or ''}".rstrip(), hint)
 
 
 def _typed(text: str) -> Any:
@@ -125,68 +129,70 @@ class _Builder:
         self.next = _Loader(text).get_event
         self.file = file
         self.skip = skip
-        self.anchors: dict[str, Node] = {}
+        self.anchors: dict[str, Located] = {}
         self.alias_values = self.alias_bytes = 0
 
-    def documents(self) -> list[Node]:
+    def documents(self) -> list[Located]:
         found = []
         while not isinstance(event := self.next(), yaml.StreamEndEvent):
             if isinstance(event, yaml.DocumentStartEvent):
                 self.anchors = {}
-                found.append(self.node(self.next(), 1))
+                found.append(self.located(self.next(), 1))
         return [document for document in found if document.value is not None]
 
-    def node(self, event: Any, depth: int) -> Node:
+    def located(self, event: Any, depth: int) -> Located:
         mark, kind = event.start_mark, type(event)
         at = _position((self.file, mark.line + 1, mark.column + 1))
         if kind is yaml.AliasEvent:
             return self.alias(event.anchor, at, depth)
         if event.tag and not event.tag.startswith("tag:yaml.org,2002:"):
-            raise bad(at, f"the tag {event.tag!r} is not supported", "quote a value that starts with '!'")
+            raise input_error(
+                at, f"the tag {event.tag!r} is not supported", "quote a value that starts with '!'"
+            )
         if kind is yaml.ScalarEvent:
             text = event.value
             literal = event.tag.endswith(":str") if event.tag else event.style
-            node = Node(text if literal else _typed(text), at, text, quoted=bool(literal))
+            located = Located(text if literal else _typed(text), at, text, quoted=bool(literal))
         elif depth > limits.NESTING:
             raise limits.too_deep(at)
         elif kind is yaml.MappingStartEvent:
-            node = Node(self.mapping(depth), at)
+            located = Located(self.mapping(depth), at)
         else:
-            node = Node([], at)
+            located = Located([], at)
             while type(item := self.next()) is not yaml.SequenceEndEvent:
-                node.value.append(self.node(item, depth + 1))
+                located.value.append(self.located(item, depth + 1))
         if event.anchor:
-            self.anchors[event.anchor] = node
-        return node
+            self.anchors[event.anchor] = located
+        return located
 
-    def mapping(self, depth: int) -> dict[str, Node]:
-        found: dict[str, Node] = {}
-        inherited: dict[str, Node] = {}
+    def mapping(self, depth: int) -> dict[str, Located]:
+        found: dict[str, Located] = {}
+        inherited: dict[str, Located] = {}
         while type(event := self.next()) is not yaml.MappingEndEvent:
-            key = self.node(event, depth + 1)
+            key = self.located(event, depth + 1)
             if isinstance(key.value, (dict, list)):
-                raise bad(key.at, "a key must be text", 'quote a value that starts with "{{"')
+                raise input_error(key.at, "a key must be text", 'quote a value that starts with "{{"')
             name = key.text
             if name in found:
-                raise bad(
+                raise input_error(
                     key.at, f"duplicate key {name!r}", f"it is also set at {found[name].key_at}; keep one"
                 )
-            value = self.node(self.next(), depth + 1)
+            value = self.located(self.next(), depth + 1)
             value.key_at = key.at
             if name == "<<" and not key.quoted:
                 for source in value.value if value.is_list else [value]:
                     if not source.is_map:
-                        raise bad(source.at, "'<<' merges mappings only")
+                        raise input_error(source.at, "'<<' merges mappings only")
                     inherited = source.value | inherited
             elif name not in self.skip:
                 found[name] = value
         return inherited | found if inherited else found
 
-    def alias(self, name: str, at: Position, depth: int) -> Node:
+    def alias(self, name: str, at: Position, depth: int) -> Located:
         if name not in self.anchors:
-            raise bad(at, f"the alias *{name} has no finished anchor before it")
-        node = self.anchors[name]
-        level = [node]
+            raise input_error(at, f"the alias *{name} has no finished anchor before it")
+        located = self.anchors[name]
+        level = [located]
         while level:  # Count what a reader of the tree will meet, though the nodes are shared.
             self.alias_values += len(level)
             self.alias_bytes += sum(len(item.text) for item in level)
@@ -197,4 +203,4 @@ class _Builder:
                 raise limits.too_deep(at)
             depth += 1
             level = [child for item in level for child in (*item.map().values(), *item.list())]
-        return node.holding(node.value)
+        return located.holding(located.value)

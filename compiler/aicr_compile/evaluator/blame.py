@@ -2,7 +2,7 @@
 
 import re
 
-from aicr_compile.core.node import Json
+from aicr_compile.core.located import Json
 from aicr_compile.evaluator.judge.model import Demand, Rank, Run
 from aicr_compile.evaluator.judge.transport import is_network
 from aicr_compile.evaluator.pods import workers

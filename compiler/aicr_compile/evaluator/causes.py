@@ -1,7 +1,7 @@
 """Why a run ended badly, by its record. Only a failed precondition counts against its nodes."""
 
+from aicr_compile.core.located import Json
 from aicr_compile.core.names import LAUNCHER, MAIN_CONTAINER, WORKER
-from aicr_compile.core.node import Json
 from aicr_compile.evaluator.judge.model import FAIL, INCONCLUSIVE, NOTE, Finding, Run
 from aicr_compile.evaluator.pods import READ_THE_RECORD
 

@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from aicr_compile.core.errors import some
+from aicr_compile.core.errors import abbreviate
+from aicr_compile.core.located import Json, dig, dig_list, dig_map
 from aicr_compile.core.names import MAIN_CONTAINER
-from aicr_compile.core.node import Json, dig, dig_list, dig_map
 from aicr_compile.core.quantity import amount
 from aicr_compile.evaluator.judge.bandwidth import OPERATORS
 from aicr_compile.evaluator.judge.model import FAIL, INCONCLUSIVE, NOTE, Finding
@@ -60,7 +60,13 @@ def _ending(cre: Json, busbw: float | None, excused: bool) -> list[Finding]:
     )
     verdict = NOTE if by_threshold else FAIL
     findings = (
-        [Finding(verdict, f"CRE failed the run: {some(dict.fromkeys(signs))}", "" if by_threshold else _LOOK)]
+        [
+            Finding(
+                verdict,
+                f"CRE failed the run: {abbreviate(dict.fromkeys(signs))}",
+                "" if by_threshold else _LOOK,
+            )
+        ]
         if signs
         else []
     )
@@ -92,7 +98,7 @@ def coverage(run: Json, cre: Json) -> list[Finding]:
         advice = (
             "Check that it is not cordoned, has all its GPUs, and has the label nvidia.com/gpu.present=true."
         )
-        return [Finding(INCONCLUSIVE, f"CRE left out the node {some(dropped)}{why}", advice)]
+        return [Finding(INCONCLUSIVE, f"CRE left out the node {abbreviate(dropped)}{why}", advice)]
     if any(group != set(run["nodes"]) for group in groups):
         return [
             Finding(

@@ -4,20 +4,20 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from typing import NamedTuple
 
-from aicr_compile.core.errors import bad, some
+from aicr_compile.core.constraints import GPU_NODE_LABEL, check_constraint, cluster_reader
+from aicr_compile.core.errors import abbreviate, input_error
+from aicr_compile.core.located import Json
 from aicr_compile.core.markup import count
 from aicr_compile.core.names import SIMULATED
-from aicr_compile.core.node import Json
 from aicr_compile.core.schema import FORMAT_VERSION
 from aicr_compile.core.threshold import with_tolerance
+from aicr_compile.evaluator.diagnosis import STATUSES, flag_outliers, judge_nodes
 from aicr_compile.evaluator.evidence import EvidenceFolder
-from aicr_compile.evaluator.fleet import STATUSES, flag_outliers, judge_nodes
 from aicr_compile.evaluator.judge.model import FAIL, INCONCLUSIVE, PASS, Demand
 from aicr_compile.evaluator.judge.verdict import judge_log
 from aicr_compile.evaluator.results import SKIPPED, result, skipped
 from aicr_compile.evaluator.runs import judge_run
 from aicr_compile.evaluator.snapshot import Snapshot
-from aicr_compile.formats.constraints import GPU_NODE_LABEL, check_constraint, cluster_reader
 
 
 class Evaluation(NamedTuple):
@@ -57,7 +57,9 @@ def evaluate_bundle(
         "simulated": any(SIMULATED in node.get("labels", {}) for node in facts.values())
         or bool(previous and previous.get("simulated")),
         "constraints": _constraints(manifest["constraints"], snapshot, clusters),
-        "notes": [f"no run of this bundle matches the evidence in {some(unclaimed)}"] if unclaimed else [],
+        "notes": [f"no run of this bundle matches the evidence in {abbreviate(unclaimed)}"]
+        if unclaimed
+        else [],
     }
     if sweep := manifest["sweep"]:
         earlier = _earlier_runs(previous, manifest, runs) if previous else []
@@ -78,7 +80,7 @@ def evaluate_bundle(
                 "this bundle is a retest: pass --previous REPORT to count the earlier rounds"
             )
     elif previous:
-        raise bad("--previous", "only a sweep has earlier rounds to merge")
+        raise input_error("--previous", "only a sweep has earlier rounds to merge")
     runs += [skipped(item["check"], item["reason"]) for item in manifest["skipped"]]
     return Evaluation(_concluded(report | {"runs": runs}, strict), facts)
 
@@ -100,7 +102,7 @@ def evaluate_one_log(
 
 def _earlier_runs(previous: Json, manifest: Json, runs: Sequence[Json]) -> list[Json]:
     if previous.get("criteria", manifest["criteria"]) != manifest["criteria"]:
-        raise bad("--previous", "the report is of a recipe with other criteria")
+        raise input_error("--previous", "the report is of a recipe with other criteria")
     current = {run["workloadDigest"] for run in runs}  # no run counts twice
     return [
         run | {"previous": True}

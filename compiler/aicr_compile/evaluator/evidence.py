@@ -3,9 +3,9 @@
 from pathlib import Path
 from typing import NamedTuple
 
-from aicr_compile.core.errors import InputError, bad
+from aicr_compile.core.errors import InputError, input_error
 from aicr_compile.core.files import inside, link_refused, os_error, read_json
-from aicr_compile.core.node import Json
+from aicr_compile.core.located import Json
 from aicr_compile.core.schema import check_data
 from aicr_compile.formats.evidence import LAUNCHER_LOG, RECORD
 
@@ -20,7 +20,7 @@ class Evidence(NamedTuple):
 class EvidenceFolder:
     def __init__(self, root: Path) -> None:
         if not root.is_dir():
-            raise bad(str(root), "no such evidence folder", "`run` and `collect` write one")
+            raise input_error(str(root), "no such evidence folder", "`run` and `collect` write one")
         try:
             paths = sorted(path for path in root.iterdir() if not path.name.startswith(".") and path.is_dir())
         except OSError as error:

@@ -3,7 +3,7 @@
 import math
 from typing import Any, NamedTuple
 
-from aicr_compile.core.node import Json, dig, dig_list, dig_map
+from aicr_compile.core.located import Json, dig, dig_list, dig_map
 from aicr_compile.evaluator.judge.bandwidth import OPERATORS, size_in_words
 from aicr_compile.evaluator.judge.model import FAIL, INCONCLUSIVE, PASS, Finding, lacks
 from aicr_compile.formats.bundle import true_conditions

@@ -1,8 +1,8 @@
 """What the record of a run's pods says of where it ran, and in what image."""
 
-from aicr_compile.core.errors import some
+from aicr_compile.core.errors import abbreviate
+from aicr_compile.core.located import Json, dig_map
 from aicr_compile.core.names import MAIN_CONTAINER, WORKER
-from aicr_compile.core.node import Json, dig_map
 from aicr_compile.evaluator.judge.model import FAIL, INCONCLUSIVE, NOTE, Finding
 
 READ_THE_RECORD = "Read the events and pods in run.json, and the workers' logs beside it."
@@ -44,7 +44,7 @@ def placement(run: Json, record: Json) -> list[Finding]:
         findings.append(
             Finding(
                 FAIL,
-                f"two workers shared the node {some(shared)}, so no fabric lay between them",
+                f"two workers shared the node {abbreviate(shared)}, so no fabric lay between them",
                 READ_THE_RECORD,
             )
         )
@@ -55,7 +55,9 @@ def placement(run: Json, record: Json) -> list[Finding]:
     if others := strayed(run, record):
         findings.append(
             Finding(
-                INCONCLUSIVE, f"workers ran on {some(others)}, which this run does not name", READ_THE_RECORD
+                INCONCLUSIVE,
+                f"workers ran on {abbreviate(others)}, which this run does not name",
+                READ_THE_RECORD,
             )
         )
     pinned = run["image"].partition("@")[2]
@@ -64,7 +66,7 @@ def placement(run: Json, record: Json) -> list[Finding]:
         findings.append(
             Finding(
                 INCONCLUSIVE,
-                f"the pods ran {some(changed)}, not the pinned image",
+                f"the pods ran {abbreviate(changed)}, not the pinned image",
                 "Look for an admission webhook that rewrites images.",
             )
         )

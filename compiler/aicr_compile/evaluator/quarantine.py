@@ -2,9 +2,9 @@
 
 import shlex
 
+from aicr_compile.core.located import Json, dig
 from aicr_compile.core.markup import code, fenced, markdown, markdown_table
 from aicr_compile.core.names import HAMI_CORDON, QUARANTINED, split_list
-from aicr_compile.core.node import Json, dig
 from aicr_compile.core.yamlwrite import dump
 from aicr_compile.evaluator.evaluate import Evaluation
 

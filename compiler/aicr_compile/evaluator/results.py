@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from aicr_compile.core.node import Json
+from aicr_compile.core.located import Json
 from aicr_compile.evaluator.judge.model import FAIL, INCONCLUSIVE, NOTE, PASS, Finding, Run, overall
 
 SKIPPED = "skipped"

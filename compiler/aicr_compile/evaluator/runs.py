@@ -1,6 +1,6 @@
 """Judges one run of a bundle by its evidence."""
 
-from aicr_compile.core.node import Json
+from aicr_compile.core.located import Json
 from aicr_compile.evaluator import causes, pods
 from aicr_compile.evaluator.blame import culprit, locate_gpu
 from aicr_compile.evaluator.certification import coverage, judge_certification

@@ -5,13 +5,13 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from aicr_compile.core import limits
-from aicr_compile.core.errors import Problems, some
+from aicr_compile.core.constraints import outcome, violation
+from aicr_compile.core.errors import Problems, abbreviate
 from aicr_compile.core.expression import ExpressionError
 from aicr_compile.core.files import read_text
-from aicr_compile.core.node import Json, Node
+from aicr_compile.core.located import Json, Located
 from aicr_compile.core.schema import check_document
 from aicr_compile.core.yamlread import parse_document
-from aicr_compile.formats.constraints import outcome, violation
 
 _MARKS_GPU_NODES = "cloud.google.com/gke-accelerator"  # part of what aicr means by that path
 
@@ -50,7 +50,7 @@ class Snapshot:
             gpu_nodes - labelled.get(value, set()) if equals else gpu_nodes & set().union(*labelled.values())
         )
         if wrong:
-            return outcome(constraint, violation(constraint), f"not so on {some(sorted(wrong))}")
+            return outcome(constraint, violation(constraint), f"not so on {abbreviate(sorted(wrong))}")
         return outcome(constraint, "pass", f"so on all {len(gpu_nodes)} GPU nodes")
 
     def _labelled(self, key: str) -> dict[str, set[str]]:
@@ -64,7 +64,7 @@ class Snapshot:
                 found[value] = set(filter(None, nodes.split(",")))
         return found
 
-    def _subtype(self, kind: str, name: str) -> Node | None:
+    def _subtype(self, kind: str, name: str) -> Located | None:
         measurement = next(
             (item for item in self.document.list("measurements") if item.string("type") == kind), None
         )
@@ -74,7 +74,7 @@ class Snapshot:
             else None
         )
 
-    def _item(self, subtype: Node | None, selector: str) -> Node | None:
+    def _item(self, subtype: Located | None, selector: str) -> Located | None:
         if not subtype:
             return None
         if re.fullmatch("[0-9]{1,9}", selector):
@@ -88,5 +88,5 @@ class Snapshot:
         return matches[0] if matches else None
 
 
-def _field(item: Node, key: str) -> Node | None:
+def _field(item: Located, key: str) -> Located | None:
     return item.get("data", key) or item.get("context", key)

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from aicr_compile.core.hashing import digest_of, sha256
-from aicr_compile.core.node import Json, dig, dig_list
+from aicr_compile.core.located import Json, dig, dig_list
 
 Files = Iterable[tuple[str, bytes]]  # each path in the bundle, with its content
 MANIFEST = "bundle.json"

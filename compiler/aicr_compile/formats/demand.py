@@ -1,6 +1,6 @@
 """What a run demands of its log. The gate and the evaluator hand the same thing to the judge."""
 
-from aicr_compile.core.node import Json
+from aicr_compile.core.located import Json
 
 
 def log_demand(run: Json, transport: Json, threshold: Json | None) -> Json:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from aicr_compile.core.node import Json, dig, dig_list
+from aicr_compile.core.located import Json, dig, dig_list
 
 RECORD = "run.json"
 LAUNCHER_LOG = "launcher.log"

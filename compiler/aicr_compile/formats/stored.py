@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from aicr_compile.core import limits
-from aicr_compile.core.errors import Diagnostic, InputError, Position, bad, some
+from aicr_compile.core.errors import Diagnostic, InputError, Position, abbreviate, input_error
 from aicr_compile.core.files import decode, inside, link_refused, os_error, read_bytes, read_json, read_text
 from aicr_compile.core.hashing import digest_of, sha256
-from aicr_compile.core.node import Json, dig
+from aicr_compile.core.located import Json, dig
 from aicr_compile.core.schema import check_data
 from aicr_compile.core.yamlread import parse_data
 from aicr_compile.formats.bundle import CHECKSUM_LINE, CHECKSUMS, MANIFEST, bundle_digest
@@ -35,7 +35,7 @@ class StoredBundle:
         ]
         ends = (dig(objects, 0, "kind"), dig(objects, -1, "kind"))
         if set(homes) != {run["namespace"]} or ends != ("Namespace", run["kind"]):
-            raise bad(str(self.folder), f"the objects of {run['name']} do not stay in its namespace")
+            raise input_error(str(self.folder), f"the objects of {run['name']} do not stay in its namespace")
         return objects
 
     def trainer_objects(self) -> list[Json]:
@@ -48,7 +48,7 @@ class StoredBundle:
             item for path in paths for item in parse_data(read_text(path, limits.MANIFEST_BYTES), str(path))
         ]
         if digest_of(objects) != digest:
-            raise bad(
+            raise input_error(
                 str(paths[-1].parent.parent),
                 f"these objects are not the ones that {MANIFEST} describes",
                 "rebuild the bundle",
@@ -77,11 +77,11 @@ def _read_manifest(folder: Path) -> Json:
     manifest: Json = read_json(path)
     check_data("bundle", manifest, str(path))
     if manifest["digest"] != bundle_digest(manifest):
-        raise bad(
+        raise input_error(
             str(path), "its content does not match its digest", "edit the inputs and rebuild, not the bundle"
         )
     if missing := {run["transport"] for run in manifest["runs"]} - {None, *manifest["transports"]}:
-        raise bad(str(path), f"it lacks the proof of the transport {some(sorted(missing))}")
+        raise input_error(str(path), f"it lacks the proof of the transport {abbreviate(sorted(missing))}")
     return manifest
 
 
@@ -113,7 +113,7 @@ def listed_checksums(folder: Path) -> dict[str, str]:
 
 def file_differences(folder: Path) -> list[str]:
     if not (folder / MANIFEST).exists() and not (folder / CHECKSUMS).exists():
-        raise bad(
+        raise input_error(
             str(folder),
             f"not a bundle: it has no {MANIFEST}",
             "make one with `aicr-compile build ... -o DIR`",
@@ -138,7 +138,7 @@ def file_differences(folder: Path) -> list[str]:
                 found.append(f"{name} does not match its checksum")
     if converted:
         found.append(
-            f"line ends were changed to CRLF in {some(converted, 3)}, as Git does with core.autocrlf; "
+            f"line ends were changed to CRLF in {abbreviate(converted, 3)}, as Git does with core.autocrlf; "
             "commit the bundle's .gitattributes, and check the folder out again"
         )
     return found

@@ -6,7 +6,7 @@ import shutil
 from pathlib import Path
 
 from aicr_compile.core import limits
-from aicr_compile.core.errors import bad, some
+from aicr_compile.core.errors import abbreviate, input_error
 from aicr_compile.core.files import numbered, os_error, read_bytes
 from aicr_compile.formats.bundle import CHECKSUMS, MANIFEST, Files
 from aicr_compile.formats.stored import list_files, listed_checksums
@@ -16,7 +16,7 @@ def write_bundle(files: Files, folder: Path) -> Path | None:
     """Returns where files that the old bundle did not list were moved to, if there were any."""
     target = folder.resolve()
     if Path.cwd().is_relative_to(target):
-        raise bad(
+        raise input_error(
             str(folder),
             "a bundle replaces its folder, so that cannot hold the working folder",
             "name a subfolder: -o out",
@@ -56,7 +56,7 @@ def _strays(folder: Path) -> list[str]:
         return []
     listed = listed_checksums(folder) if (folder / CHECKSUMS).is_file() else {}
     if not {MANIFEST, "recipe.yaml"} <= listed.keys():
-        raise bad(
+        raise input_error(
             str(folder),
             "this exists and is not a bundle, so it is left alone",
             "name a new or an empty folder",
@@ -65,9 +65,9 @@ def _strays(folder: Path) -> list[str]:
     if foreign := sorted(
         e.name for e in folder.iterdir() if e.name not in ours and (e.is_dir() or e.name == ".git")
     ):
-        raise bad(
+        raise input_error(
             str(folder),
-            f"this bundle also holds {some(foreign)}, which a rebuild would remove",
+            f"this bundle also holds {abbreviate(foreign)}, which a rebuild would remove",
             "move that out first",
         )
     return sorted(set(list_files(folder)) - listed.keys() - {CHECKSUMS})

@@ -8,7 +8,7 @@ import tarfile
 from aicr_compile.core import limits
 from aicr_compile.core.files import read_bytes
 from aicr_compile.core.hashing import sha256
-from aicr_compile.core.node import Json
+from aicr_compile.core.located import Json
 from aicr_compile.formats.stored import StoredBundle, list_files
 from aicr_compile.registry.client import OCI_MANIFEST, Repository
 

@@ -13,7 +13,7 @@ from urllib3 import Retry
 from aicr_compile.core import limits
 from aicr_compile.core.errors import RemoteError
 from aicr_compile.core.hashing import sha256
-from aicr_compile.core.node import Json, dig, dig_list
+from aicr_compile.core.located import Json, dig, dig_list
 from aicr_compile.registry.credentials import TOKEN_USER, find_credential
 
 OCI_MANIFEST = "application/vnd.oci.image.manifest.v1+json"

@@ -8,9 +8,9 @@ import subprocess
 from pathlib import Path
 from typing import NamedTuple
 
-from aicr_compile.core.errors import RemoteError, bad
+from aicr_compile.core.errors import RemoteError, input_error
 from aicr_compile.core.files import read_json
-from aicr_compile.core.node import dig, dig_map
+from aicr_compile.core.located import dig, dig_map
 
 _HUB = "https://index.docker.io/v1/"
 TOKEN_USER = "<token>"  # Docker's name for the holder of an identity token
@@ -36,7 +36,7 @@ def find_credential(registry: str) -> Credential | None:
         try:
             user, _, secret = base64.b64decode(encoded).decode().partition(":")
         except (ValueError, TypeError):
-            raise bad(str(path), f"the `auth` of {registry} is not base64", "log in again") from None
+            raise input_error(str(path), f"the `auth` of {registry} is not base64", "log in again") from None
         return Credential(user, secret)
     return (
         Credential(str(dig(entry, "username")), str(dig(entry, "password", default="")))
@@ -54,7 +54,7 @@ def _for_host(entries: dict[str, object], server: str) -> object:
 
 def _ask_helper(helper: str, server: str, config: Path) -> Credential | None:
     if not re.fullmatch(r"[\w.-]+", helper):
-        raise bad(str(config), f"{helper!r} is not the name of a credential helper")
+        raise input_error(str(config), f"{helper!r} is not the name of a credential helper")
     program = f"docker-credential-{helper}"
     try:
         answer = subprocess.run(

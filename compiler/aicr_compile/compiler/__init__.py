@@ -1,0 +1,1 @@
+"""Values in, a bundle out. pipeline.py names the stages in order."""

@@ -1,0 +1,115 @@
+"""The catalogs of all data folders as one. A later folder's entry replaces the one of its name."""
+
+import re
+from collections.abc import Sequence
+
+from aicr_compile.compiler.catalog.pieces import merge
+from aicr_compile.compiler.sources import Layer
+from aicr_compile.core.errors import Problems, input_error, suggest
+from aicr_compile.core.located import Located
+from aicr_compile.core.schema import check_document, schema
+
+
+class Catalog:
+    def __init__(self, layers: Sequence[Layer], problems: Problems) -> None:
+        fields = schema("catalog").definition["properties"]
+        self._sections: dict[str, dict[str, Located]] = {
+            name: {} for name in fields if "items" in fields[name]
+        }
+        for layer in layers:
+            seen: dict[tuple[str, str], Located] = {}
+            for document in layer.catalog:
+                with problems.gathering():
+                    check_document("catalog", document, problems)
+                    self._add(document, seen, problems)
+        problems.stop_on_errors()
+        self._check_references(problems)
+        problems.stop_on_errors()
+
+    def __getitem__(self, section: str) -> dict[str, Located]:
+        return self._sections[section]
+
+    def compose(self, *parts: Located) -> Located:
+        """The parts merged in order, each after the pieces that it uses. A piece counts once."""
+        merged, used = Located({}, parts[0].at), set()
+
+        def add(part: Located, path: tuple[str, ...]) -> None:
+            nonlocal merged
+            for name in part.list("use"):
+                if name.text in path:
+                    raise input_error(name.at, f"`use` makes a cycle: {' -> '.join((*path, name.text))}")
+                if name.text not in used:
+                    used.add(name.text)
+                    add(self["pieces"][name.text], (*path, name.text))
+            merged = merge(
+                merged, part.holding({key: item for key, item in part.value.items() if key != "use"})
+            )
+
+        for part in parts:
+            add(part, ())
+        return merged
+
+    def _add(self, document: Located, seen: dict[tuple[str, str], Located], problems: Problems) -> None:
+        for section, entries in self._sections.items():
+            for entry in document.list(section):
+                name = entry.string("name")
+                if other := seen.get((section, name)):
+                    problems.error(
+                        entry.at, f"two {section} are named {name!r}", f"the other is at {other.at}"
+                    )
+                seen[section, name] = entry
+                entries[name] = entry.over(entries.get(name))
+
+    def _check_references(self, problems: Problems) -> None:
+        def expect(name: Located | None, section: str) -> None:
+            if name and name.text not in self[section]:
+                problems.error(
+                    name.at, f"{name.text!r} is not among the {section}", suggest(name.text, self[section])
+                )
+
+        for entry in (*self["pieces"].values(), *self["runtimes"].values(), *self["qualifications"].values()):
+            for piece in entry.list("use"):
+                expect(piece, "pieces")
+            expect(entry.get("transport") or entry.get("cre", "transport"), "transports")
+            for name, value in entry.map("parameters").items():
+                expect(Located.of(name, value.key_at), "parameters")
+            for step in entry.list("startup"):
+                expect(step.get("when"), "parameters")
+        for check in self["checks"].values():
+            expect(check.get("transport"), "transports")
+            if check.string("engine") != "none" and not (check.get("timeout") and check.get("metrics")):
+                problems.error(check.at, "a check needs `timeout` and `metrics`")
+        for row in self["qualifications"].values():
+            expect(row["check"], "checks")
+            expect(row.get("runtime"), "runtimes")
+            expect(row.get("cre", "entry"), "creEntries")
+            its_check = self["checks"].get(row.string("check"))
+            needed = "cre" if its_check and its_check.string("engine") == "cre" else "runtime"
+            if not row.get(needed):
+                problems.error(row.at, f"this qualification needs `{needed}`")
+        for piece in (self["pieces"][name] for name in ("bounded", "gate")):
+            if not piece.list("wrapper"):
+                problems.error(piece.at, "this piece needs a `wrapper`, which gives mpirun its deadline")
+        for parameter in self["parameters"].values():
+            _check_pattern(parameter.get("pattern"), 0, problems)
+        for transport in self["transports"].values():
+            _check_transport(transport, problems)
+
+
+def _check_transport(transport: Located, problems: Problems) -> None:
+    if not transport.list("networks") and not transport.get("nvlink"):
+        problems.error(transport.at, "a transport needs `networks` or `nvlink`")
+    for holder in (transport, *transport.list("details")):
+        for pattern in (*holder.list("networks"), holder.get("accept")):
+            _check_pattern(pattern, 0, problems)
+        _check_pattern(holder.get("line"), 1, problems)
+        _check_pattern(holder.get("devices"), 2, problems)
+
+
+def _check_pattern(pattern: Located | None, groups: int, problems: Problems) -> None:
+    try:
+        if pattern and re.compile(pattern.text).groups < groups:
+            problems.error(pattern.at, f"this pattern needs {groups} capturing group(s)")
+    except re.error as error:
+        assert pattern
+        problems.error(pattern.at, f"not a regular expression: {error}")

@@ -1,0 +1,88 @@
+"""Typed parameters: declared in the catalog, given defaults by pieces, changed with `--set`."""
+
+import re
+from collections.abc import Mapping, MutableSet
+from typing import Any
+
+from aicr_compile.core.errors import Position, input_error, suggest
+from aicr_compile.core.located import Located
+from aicr_compile.core.names import split_list
+
+
+class Parameters:
+    """The values for one check. `used` collects the names that anything has read."""
+
+    def __init__(self, declared: Mapping[str, Located], used: MutableSet[str]) -> None:
+        self.declared = declared
+        self.used = used
+        self.values: dict[str, Located] = {}
+        for name, declaration in declared.items():
+            if default := declaration.get("default"):
+                self.set(name, default)
+
+    def set(self, name: str, value: Located) -> None:
+        """The value is checked only when it is read: a default that does not fit may yet be replaced."""
+        self.values[name] = value.over(self.values.get(name))
+
+    def get(self, name: str) -> Located | None:
+        self.used.add(name)
+        value = self.values.get(name)
+        return value and typed(name, self.declared[name], value)
+
+    def require(self, name: str, at: Position) -> Located:
+        if value := self.get(name):
+            return value
+        if name not in self.declared:
+            raise input_error(at, f"unknown parameter {name!r}", suggest(name, self.declared))
+        declaration = self.declared[name]
+        example = "a,b,..." if declaration.string("type") == "list" else "VALUE"
+        raise input_error(
+            at,
+            f"the parameter {name!r} has no value ({declaration.string('description') or 'no description'})",
+            f"pass --set {name}={example}, or an --inventory that tells it",
+        )
+
+
+def typed(name: str, declaration: Located, given: Located) -> Located:
+    kind = declaration.string("type")
+
+    def refuse(expected: str) -> Exception:
+        shown = ",".join(item.text for item in given.list()) or given.text
+        return input_error(
+            given.at, f"{name} must be {expected}, not {shown!r}", declaration.string("description")
+        )
+
+    def word(text: str) -> str:
+        # The kubelet expands $(NAME) and $$ in commands and variables, so a dollar is not safe by default.
+        pattern = declaration.string("pattern") or "[^$]*"
+        if not re.fullmatch(pattern, text):
+            raise refuse(f"text that matches {pattern}")
+        return text
+
+    value: Any
+    if kind == "list":
+        items = [word(item) for item in [item.text for item in given.list()] or split_list(given.text)]
+        length = declaration.data("length")
+        if length and (len(items) != length or len(set(items)) != length):
+            raise refuse(f"{length} different names, separated by commas")
+        value = [Located.of(item, given.at) for item in items]
+    elif given.is_list or given.is_map:
+        raise refuse("a single value")
+    elif kind == "integer":
+        low, high = declaration.data("minimum", default=0), declaration.data("maximum", default=2**31 - 1)
+        if (
+            not re.fullmatch("[0-9]{1,10}", given.text.strip())
+            or not low <= (value := int(given.text)) <= high
+        ):
+            raise refuse(
+                f"a whole number from {low}" + (f" to {high}" if declaration.get("maximum") else " up")
+            )
+    elif kind == "boolean":
+        if given.text.strip().lower() not in ("true", "false"):
+            raise refuse("true or false")
+        value = given.text.strip().lower() == "true"
+    else:
+        value = word(given.text.strip())
+    located = Located.of(value, given.at)
+    located.overrode = given.overrode
+    return located

@@ -1,0 +1,87 @@
+"""Turns the paths in Inputs into values."""
+
+import gzip
+import zlib
+from pathlib import Path
+
+from aicr_compile.api.inputs import Inputs
+from aicr_compile.compiler.load.datafolder import SUFFIXES, read_layer
+from aicr_compile.compiler.sources import Dump, Layer, Sources
+from aicr_compile.core import limits
+from aicr_compile.core.errors import Problems, input_error
+from aicr_compile.core.files import decode, read_bytes, read_text
+from aicr_compile.core.located import Located
+from aicr_compile.core.schema import DATA
+from aicr_compile.core.yamlread import parse_data, parse_document, parse_documents
+from aicr_compile.formats.report import read_report
+
+_JUDGE = Path(__file__).parent.parent.parent / "evaluator" / "judge"
+# Most of a node list's bulk, and of no use here.
+_NODE_BULK = ("images", "managedFields", "volumesAttached", "volumesInUse", "runtimeHandlers", "addresses")
+
+
+def load_sources(inputs: Inputs) -> Sources:
+    problems = Problems()
+    layers: list[Layer] = []
+    with problems.gathering():
+        parts = ("catalog", "mixins", "overlays") if inputs.builtin_overlays else ("catalog", "mixins")
+        layers.append(read_layer(DATA, problems, parts))
+    for folder in inputs.data:
+        with problems.gathering():
+            layers.append(read_layer(Path(folder), problems))
+            if not any(layers[-1]):
+                problems.note(str(folder), "found nothing in overlays/, mixins/ or catalog/ here")
+
+    sources = Sources(layers)
+    if inputs.recipe:
+        with problems.gathering():
+            sources = sources._replace(
+                recipe=parse_document(read_text(Path(inputs.recipe)), str(inputs.recipe))
+            )
+    if inputs.inventory:
+        with problems.gathering():
+            sources = sources._replace(inventory=_dump(Path(inputs.inventory), _NODE_BULK))
+    if inputs.retest:
+        with problems.gathering():
+            sources = sources._replace(previous_report=read_report(Path(inputs.retest)))
+    if inputs.trainer_manifests:
+        with problems.gathering():
+            sources = sources._replace(trainer_manifests=_manifests(Path(inputs.trainer_manifests)))
+    with problems.gathering():
+        sources = sources._replace(
+            crds=[_dump(file) for path in inputs.crds for file in _crd_files(Path(path))]
+        )
+    if inputs.gated:
+        source = {path.name: read_text(path) for path in _JUDGE.glob("*.py") if path.name != "__init__.py"}
+        sources = sources._replace(gate_source=source)
+    problems.stop_on_errors()
+    return sources._replace(remarks=problems.remarks)
+
+
+def _dump(path: Path, skip: tuple[str, ...] = ()) -> Dump:
+    return Dump(str(path), parse_data(read_text(path, limits.DUMP_BYTES), str(path), skip))
+
+
+def _crd_files(path: Path) -> list[Path]:
+    if not path.is_dir():
+        return [path]
+    if files := sorted(file for file in path.rglob("*") if file.suffix in SUFFIXES):
+        return files
+    raise input_error(
+        str(path), "this folder holds no YAML or JSON file", "--crd takes `kubectl get crd -o yaml`"
+    )
+
+
+def _manifests(path: Path) -> list[Located]:
+    raw = read_bytes(path, limits.MANIFEST_BYTES)
+    if raw.startswith(b"\x1f\x8b"):
+        try:
+            with gzip.open(path) as file:
+                raw = file.read(limits.MANIFEST_BYTES + 1)
+        except (OSError, EOFError, zlib.error) as error:
+            raise input_error(str(path), f"cannot unpack it: {error}") from None
+        if len(raw) > limits.MANIFEST_BYTES:
+            raise limits.exceeded(str(path), "file size", f"{limits.MANIFEST_BYTES // limits.MIB} MiB")
+    if documents := parse_documents(decode(raw, str(path)), str(path)):
+        return documents
+    raise input_error(str(path), "the file is empty")

@@ -1,0 +1,115 @@
+"""Gives each image its digest from the lock, and keeps account of what no digest covers."""
+
+from collections.abc import Mapping, Sequence
+
+from aicr_compile.api.inputs import Inputs
+from aicr_compile.compiler.pin.reference import Image, Mirrors, parse_image
+from aicr_compile.core.errors import Position, Problems
+from aicr_compile.core.located import Json, Located
+from aicr_compile.core.schema import check_document
+
+
+def read_locks(documents: Sequence[Located], problems: Problems) -> dict[str, Located]:
+    """By `Image.key`. A later lock's entry replaces an earlier one's."""
+    entries: dict[str, Located] = {}
+    for document in documents:
+        with problems.gathering():
+            check_document("lock", document, problems)
+            seen = set()
+            for text, entry in document.map("images").items():
+                image = parse_image(text, entry.key_at)
+                if image.digest or image.key in seen:
+                    problems.error(
+                        entry.key_at,
+                        f"{text!r} {'holds a digest' if image.digest else 'is locked twice'}",
+                        "give one NAME:TAG for each entry",
+                    )
+                seen.add(image.key)
+                entries[image.key] = entry.over(entries.get(image.key))
+    return entries
+
+
+class Pinner:
+    def __init__(
+        self, lock: Mapping[str, Located], rewrites: Mapping[str, Located], inputs: Inputs, problems: Problems
+    ) -> None:
+        self.lock = lock
+        self.rewrites = rewrites
+        self.inputs = inputs
+        self.problems = problems
+        self.mirrors = Mirrors(inputs.registry_mirrors)
+        self.used_recorded = False  # a digest that no registry has confirmed
+        self.images: set[str] = set()
+        self.looked_up: set[str] = set()  # each NAME:TAG that needed the lock
+        self._unpinned: dict[str, str] = {}
+
+    @property
+    def unpinned(self) -> list[Json]:
+        return [{"what": what, "why": why} for what, why in sorted(self._unpinned.items())]
+
+    def pin(self, written: Located, arch: str = "") -> Located:
+        """The reference to emit. `arch` is that of the nodes which will pull it."""
+        image = parse_image(written.text, written.at)
+        if rewrite := self.rewrites.get(image.repository):
+            image = image.moved(rewrite.string("to"), rewrite.at)
+        image, entry = self._locked(image, written.at, arch)
+        pinned = written.holding(str(self.mirrors.redirect(image).in_full()))
+        pinned.uses = (("digest", entry["digest"]),) if entry else ()
+        self.images.add(pinned.text)
+        if not image.digest:
+            self._unpinned[pinned.text] = "it has no digest in the lock, and --allow-unpinned was given"
+        return pinned
+
+    def pin_containers(self, located: Located, arch: str = "") -> Located:
+        """The same object, with the image of every container and image volume pinned."""
+        for path, leaf in list(located.leaves()):
+            in_container = path[-3:-2] in (("containers",), ("initContainers",)) and path[-1] == "image"
+            if (in_container or path[-2:] == ("image", "reference")) and isinstance(leaf.value, str):
+                with self.problems.gathering():
+                    located = located.setting(path, self.pin(leaf, arch), remember=False)
+        return located
+
+    def pulled_by_tag(self, written: Located, why: str) -> None:
+        """An image that something else names, so that it can be neither pinned nor redirected."""
+        image, _ = self._locked(parse_image(written.text, written.at), written.at, "")
+        self.images.add(str(image.in_full()))
+        self.fetched(written.text, why, written.at)
+
+    def fetched(self, what: str, why: str, at: Position) -> None:
+        self._unpinned[what] = why
+        if self.inputs.air_gapped:
+            self.problems.error(
+                at, f"--air-gapped: {what} is {why}", "see 'Air-gapped sites' in docs/images.md"
+            )
+
+    def _locked(self, image: Image, at: Position, arch: str) -> tuple[Image, Located | None]:
+        entry = None
+        if image.digest:
+            known = next(
+                (
+                    e
+                    for e in self.lock.values()
+                    if e.string("digest") == image.digest and e.get("architectures")
+                ),
+                None,
+            )
+        else:
+            image = image._replace(tag=image.tag or "latest")
+            known = entry = self.lock.get(image.key)
+            self.looked_up.add(str(image))
+            if entry:
+                image = image._replace(digest=entry.string("digest"))
+                self.used_recorded |= entry.string("status") == "recorded"
+            elif not self.inputs.allow_unpinned:
+                hint = (
+                    "run `aicr-compile lock` with the same inputs and a --data folder, "
+                    "or pass --allow-unpinned"
+                )
+                self.problems.error(at, f"the image {str(image)!r} is not locked", hint)
+        if arch and known and (offered := known.data("architectures")) and arch not in offered:
+            message = (
+                f"the image {image.name}:{image.tag} is built for {', '.join(offered)}, "
+                f"and the nodes are {arch}"
+            )
+            self.problems.error(at, message, f"the lock says so at {known.at}; use an image that has {arch}")
+        return image, entry

@@ -1,0 +1,187 @@
+"""A node list from kubectl or from `aicr-compile inventory`, as typed values."""
+
+import fnmatch
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+from aicr_compile.compiler.catalog.catalog import Catalog
+from aicr_compile.compiler.plan.hami import Hami, read_hami
+from aicr_compile.compiler.sources import Dump
+from aicr_compile.core import names
+from aicr_compile.core.errors import Position, Problems, input_error
+from aicr_compile.core.located import Json, Located, dig, dotted
+from aicr_compile.core.quantity import device_count
+from aicr_compile.core.schema import check_data, schema
+
+GPU_PRESENT = "nvidia.com/gpu.present"
+_NVIDIA_DEVICE = "feature.node.kubernetes.io/pci-10de.present"
+Taint = tuple[str, str, str]  # key, value, effect
+
+
+class Node(NamedTuple):
+    """A Kubernetes node, as far as the compiler looks at it."""
+
+    name: str
+    labels: Mapping[str, str]
+    facts: Mapping[str, str]  # providerID and osImage, for the catalog's detectors
+    arch: str
+    ready: bool
+    cordoned: bool
+    taints: tuple[Taint, ...]
+    allocatable: Mapping[str, int]  # extended resources
+    gpus: int  # those fitted, usable or not
+    gpus_in_use: int
+    hami: Hami | None
+
+    @property
+    def instance_type(self) -> str:
+        return self.labels.get(names.INSTANCE_TYPE, "")
+
+    @property
+    def product(self) -> str:
+        registered = self.hami.cards[0].type if self.hami and self.hami.cards else ""
+        return self.labels.get(names.PRODUCT) or registered.replace(" ", "-").replace(
+            "NVIDIA-NVIDIA", "NVIDIA"
+        )
+
+    def matches(self, selector: Mapping[str, str]) -> bool:
+        return selector.items() <= self.labels.items()
+
+
+class Inventory(NamedTuple):
+    at: Position
+    nodes: Sequence[Node]  # GPU nodes only, by name
+    others: frozenset[str]
+    gpu_networks: Sequence[str]
+
+
+def read_inventory(dump: Dump, catalog: Catalog, hami_version: str, problems: Problems) -> Inventory:
+    """`hami_version` is the user's word, which outranks the inventory's. It may be empty."""
+    items, networks = _items(dump)
+    for document in dump.documents:
+        hami_version = hami_version or str(dig(document, "hamiVersion", default=""))
+    for found in schema("inventory").violations({"items": items, "gpuNetworks": networks})[:50]:
+        if found.path[0] == "items":
+            name = dig(items, found.path[1], "metadata", "name", default=f"number {int(found.path[1]) + 1}")
+            message = found.message.replace(dotted(found.path[:2]), "", 1).lstrip(".: ")
+            problems.error(dump.file, f"node {name}: {message}", found.hint)
+        else:
+            problems.error(dump.file, found.message, found.hint)
+    problems.stop_on_errors()
+    nodes: dict[str, Node] = {}
+    for item in items:
+        with problems.gathering():
+            node = _machine(item, hami_version, dump.file, problems)
+            if nodes.setdefault(node.name, node) is not node:
+                problems.error(dump.file, f"node {node.name}: metadata.name is listed twice")
+    problems.stop_on_errors()
+    gpu_types = {node.instance_type for node in nodes.values() if node.gpus}
+    with_gpus = [nodes[name] for name in sorted(nodes) if _has_gpus(nodes[name], gpu_types, catalog)]
+    others = frozenset(nodes.keys() - {node.name for node in with_gpus})
+    return Inventory(Position(dump.file), with_gpus, others, networks)
+
+
+def _items(dump: Dump) -> tuple[list[Any], list[Any]]:
+    items: list[Any] = []
+    networks: list[Any] = []
+    for document in dump.documents:
+        if dig(document, "formatVersion"):
+            check_data("inventory", {"formatVersion": document["formatVersion"], "items": []}, dump.file)
+        listed = [document] if dig(document, "kind") == "Node" else dig(document, "items")
+        if not isinstance(listed, list) or any(
+            dig(item, "kind", default="Node") != "Node" for item in listed
+        ):
+            raise input_error(
+                dump.file,
+                "this is not a list of nodes",
+                "use `aicr-compile inventory`, or `kubectl get nodes -o json`",
+            )
+        items += listed
+        networks = dig(document, "gpuNetworks", default=networks)
+    if not items:
+        raise input_error(dump.file, "the inventory lists no node")
+    return items, networks
+
+
+def _has_gpus(node: Node, gpu_types: set[str], catalog: Catalog) -> bool:
+    """A node whose device plugin is down shows no GPU. It must still be accounted for."""
+    labelled = names.PRODUCT in node.labels or "true" in map(node.labels.get, (GPU_PRESENT, _NVIDIA_DEVICE))
+    had_some = names.GPU in node.allocatable and node.instance_type in gpu_types
+    return bool(
+        node.gpus or node.hami or labelled or had_some or node.instance_type in catalog["instanceTypes"]
+    )
+
+
+def _machine(item: Json, hami_version: str, file: str, problems: Problems) -> Node:
+    metadata, spec, status = item["metadata"], item.get("spec") or {}, item.get("status") or {}
+    name, labels, annotations = (
+        metadata["name"],
+        metadata.get("labels") or {},
+        metadata.get("annotations") or {},
+    )
+
+    def count(value: object, field: str) -> int:
+        if (number := device_count(value)) is None:
+            raise input_error(file, f"node {name}: {field} must be a whole number, not {value!r}")
+        return number
+
+    if not names.is_object_name(name):
+        raise input_error(file, f"node {name!r}: metadata.name is not a Kubernetes name")
+    try:
+        hami = read_hami(annotations, hami_version)
+    except ValueError as error:
+        raise input_error(file, f"node {name}: annotation {names.HAMI_REGISTER}: {error}") from None
+    cards = hami.cards if hami else ()
+    for uuid in names.split_list(annotations.get(names.HAMI_CORDON, "")):
+        if all(uuid != card.uuid for card in cards):
+            message = (
+                f"node {name}: {names.HAMI_CORDON} names {uuid!r}, "
+                "which matches no card, and so cordons nothing"
+            )
+            problems.warn(file, message, "an entry must equal a registered id, in its letter case too")
+    if any(card.cores > 100 for card in cards):
+        problems.warn(
+            file, f"node {name}: HAMi scales its cards past 100 cores, so a run may have to share them"
+        )
+    allocatable = {
+        key: count(value, f"status.allocatable[{key}]")
+        for key, value in (status.get("allocatable") or {}).items()
+        if key == names.GPU or ("/" in key and device_count(value) is not None)
+    }
+    capacity = count(dig(status, "capacity", names.GPU, default=0), f"status.capacity[{names.GPU}]")
+    return Node(
+        name=name,
+        labels=labels,
+        facts={
+            "providerID": spec.get("providerID", ""),
+            "osImage": dig(status, "nodeInfo", "osImage", default=""),
+        },
+        arch=labels.get(names.ARCH) or dig(status, "nodeInfo", "architecture", default=""),
+        ready=any(
+            c["type"] == "Ready" and str(c["status"]) == "True" for c in status.get("conditions") or ()
+        ),
+        cordoned=bool(spec.get("unschedulable")),
+        taints=tuple(
+            sorted(
+                (t["key"], t.get("value") or "", t["effect"])
+                for t in spec.get("taints") or ()
+                if t["effect"] != "PreferNoSchedule"
+            )
+        ),
+        allocatable=allocatable,
+        gpus=len(cards) if hami else max(capacity, allocatable.get(names.GPU, 0)),
+        gpus_in_use=count(annotations.get(names.GPUS_IN_USE, 0), f"annotation {names.GPUS_IN_USE}"),
+        hami=hami,
+    )
+
+
+def commonest(values: Iterable[str], prefer: str = "") -> str:
+    counts = Counter(values)
+    return min(counts, key=lambda value: (-counts[value], value != prefer, value), default="")
+
+
+@lru_cache(maxsize=256)
+def is_product(product: str, accelerator: Located) -> bool:
+    return any(fnmatch.fnmatchcase(product, pattern.text) for pattern in accelerator.list("products"))

@@ -1,0 +1,44 @@
+"""The support matrix: each qualified combination, with the overlay that gives it a floor."""
+
+from aicr_compile.compiler.catalog.catalog import Catalog
+from aicr_compile.compiler.resolve.store import Store
+from aicr_compile.core.located import Located
+
+HEADER = ("Check", "Service", "GPU", "Runtime", "Floor", "Overlay", "Measured on")
+
+
+def support_matrix(catalog: Catalog, store: Store) -> list[tuple[str, ...]]:
+    rows: list[tuple[str, ...]] = []
+    for row in catalog["qualifications"].values():
+        check, criteria = row.string("check"), row.strings("criteria")
+        floors = (
+            (constraint.string("value"), name)
+            for name, overlay in reversed(store.overlays.items())  # a user's come last, and count first
+            if not row.get("fabric") and criteria.items() <= overlay.strings("spec", "criteria").items()
+            for constraint in overlay.list("spec", "validation", "performance", "constraints")
+            if constraint.string("name") == check
+        )
+        runtime = row.string("runtime") or row.string("cre", "entry")
+        runtime += f" (--fabric {row.string('fabric')})" if row.get("fabric") else ""
+        rows.append(
+            (
+                check,
+                criteria.get("service", "all"),
+                criteria.get("accelerator", "all"),
+                runtime,
+                *next(floors, ("yours", "-")),
+                _shape(row),
+            )
+        )
+    return rows
+
+
+def _shape(row: Located) -> str:
+    shape = row.strings("measuredOn")
+    words = {
+        "nodes": "{} nodes",
+        "instanceType": "{}",
+        "gpus": "{} GPUs",
+        "fabricDevices": "fabric devices: {}",
+    }
+    return ", ".join(text.format(shape[key]) for key, text in words.items() if key in shape) or "-"

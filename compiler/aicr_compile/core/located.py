@@ -1,0 +1,160 @@
+"""A parsed value that remembers where it was written, and what it replaced."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from aicr_compile.core.errors import Position
+
+Json = dict[str, Any]
+KeyPath = tuple[str | int, ...]
+
+
+class Located:
+    """`value` is a scalar, or a list or dict of located values. They are shared, so never changed."""
+
+    __slots__ = ("at", "key_at", "overrode", "quoted", "text", "uses", "value")
+
+    def __init__(self, value: Any, at: Position, text: str = "", quoted: bool = False) -> None:
+        self.value = value
+        self.at = at
+        self.text = text  # a scalar as its author wrote it: 1.30 stays "1.30"
+        self.quoted = quoted
+        self.key_at = at
+        self.overrode: tuple[Located, ...] = ()
+        self.uses: tuple[tuple[str, Located], ...] = ()  # the parameters put into a string
+
+    @classmethod
+    def of(cls, data: Any, at: Position) -> "Located":
+        """Wrap plain data, which may hold located values already."""
+        if isinstance(data, Located):
+            return data
+        if isinstance(data, dict):
+            return cls({key: cls.of(item, at) for key, item in data.items()}, at)
+        if isinstance(data, list | tuple):
+            return cls([cls.of(item, at) for item in data], at)
+        return cls(
+            data, at, "" if data is None else str(data).lower() if isinstance(data, bool) else str(data)
+        )
+
+    def holding(self, value: Any) -> "Located":
+        """Another value from the same place."""
+        located = Located(value, self.at, value if isinstance(value, str) else self.text, self.quoted)
+        located.key_at, located.overrode, located.uses = self.key_at, self.overrode, self.uses
+        return located
+
+    def over(self, earlier: "Located | None") -> "Located":
+        """This value, remembering that it replaced `earlier`, field by field."""
+        if earlier is None or earlier is self:
+            return self
+        if self.is_map and earlier.is_map:
+            return self.holding({key: item.over(earlier.value.get(key)) for key, item in self.value.items()})
+        located = self.holding(self.value)
+        located.overrode = (*self.overrode, earlier, *earlier.overrode)
+        return located
+
+    @property
+    def is_map(self) -> bool:
+        return isinstance(self.value, dict)
+
+    @property
+    def is_list(self) -> bool:
+        return isinstance(self.value, list)
+
+    def get(self, *path: str | int) -> "Located | None":
+        """The value at a path; None where it is absent or null."""
+        located = self
+        for step in path:
+            value = located.value
+            if isinstance(value, dict) and step in value:  # noqa: SIM114
+                located = value[step]
+            elif isinstance(value, list) and isinstance(step, int) and step < len(value):
+                located = value[step]
+            else:
+                return None
+        return None if located.value is None else located
+
+    def __getitem__(self, key: str) -> "Located":
+        located: Located = self.value[key]
+        return located
+
+    def nearest(self, path: Sequence[str | int]) -> "Located":
+        """The deepest value on a path."""
+        located = self
+        for step in path:
+            located = located.get(step) or located
+        return located
+
+    def string(self, *path: str) -> str:
+        located = self.get(*path)
+        return located.text if located else ""
+
+    def data(self, *path: str | int, default: Any = None) -> Any:
+        located = self.get(*path)
+        return located.plain() if located else default
+
+    def list(self, *path: str) -> "Sequence[Located]":
+        located = self.get(*path)
+        return located.value if located and located.is_list else ()
+
+    def map(self, *path: str) -> "dict[str, Located]":
+        located = self.get(*path)
+        return located.value if located and located.is_map else {}
+
+    def strings(self, *path: str) -> dict[str, str]:
+        return {key: item.text for key, item in self.map(*path).items()}
+
+    def plain(self) -> Any:
+        if isinstance(self.value, dict):
+            return {key: item.plain() for key, item in self.value.items()}
+        if isinstance(self.value, list):
+            return [item.plain() for item in self.value]
+        return self.value
+
+    def leaves(self, path: KeyPath = ()) -> "Iterator[tuple[KeyPath, Located]]":
+        if self.value and (self.is_map or self.is_list):
+            for step, item in self.value.items() if self.is_map else enumerate(self.value):
+                yield from item.leaves((*path, step))
+        else:
+            yield path, self
+
+    def setting(self, path: Sequence[str | int], item: "Located", remember: bool = True) -> "Located":
+        """A copy with `item` at `path`. Missing maps on the way are made."""
+        copy, old = self.value.copy(), self.get(path[0])
+        if path[1:]:
+            fits = old and (old.is_map or (old.is_list and isinstance(path[1], int)))
+            item = (old if old and fits else Located({}, item.at)).setting(path[1:], item, remember)
+        copy[path[0]] = item.over(old) if remember and not path[1:] else item
+        return self.holding(copy)
+
+
+def dig(data: Any, *path: str | int, default: Any = None) -> Any:
+    """Look into plain data, where any step may be missing or of another type."""
+    for step in path:
+        try:
+            data = data[step] if isinstance(data, (dict, list)) else None  # type: ignore[index]
+        except (LookupError, TypeError):
+            return default
+    return default if data is None else data
+
+
+def dig_list(data: Any, *path: str | int) -> list[Any]:
+    found = dig(data, *path)
+    return found if isinstance(found, list) else []
+
+
+def dig_map(data: Any, *path: str | int) -> Json:
+    found = dig(data, *path)
+    return found if isinstance(found, dict) else {}
+
+
+def replaced(data: Any, path: Sequence[str | int], value: Any) -> Any:
+    """Plain data with `value` at `path`. Everything off that path is shared, not copied."""
+    if not path:
+        return value
+    copy = data.copy() if data else {}
+    copy[path[0]] = replaced(dig(data, path[0]), path[1:], value)
+    return copy
+
+
+def dotted(path: Sequence[str | int]) -> str:
+    return "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in path).removeprefix(".")

@@ -1,0 +1,63 @@
+"""For a pull request."""
+
+from aicr_compile.core.located import Json
+from aicr_compile.core.markup import code, fenced, markdown, markdown_table
+from aicr_compile.reports.common import (
+    SIMULATED,
+    facts,
+    figure,
+    findings,
+    needs,
+    noteworthy,
+    unsettled_nodes,
+)
+
+# A comment on GitHub holds 65,536 characters.
+MOST_ROWS, MOST_DETAILS = 100, 10
+
+
+def render(report: Json) -> str:
+    runs, nodes = noteworthy(report), unsettled_nodes(report)
+    parts = [
+        f"## Acceptance: {report['verdict'].upper()}",
+        *([f"**{SIMULATED}**"] if report.get("simulated") else []),
+        markdown(report["summary"]),
+    ]
+    tables = (
+        (
+            ("Node", "Status", "Reason"),
+            [(code(node["name"]), node["status"], markdown(node["reason"])) for node in nodes],
+        ),
+        (
+            ("Run", "Verdict", "Measured", "Needs"),
+            [(code(run["name"]), run["verdict"], figure(run), code(needs(run))) for run in runs],
+        ),
+        (
+            ("Constraint", "Expected", "Status", "Detail"),
+            [
+                (code(c["name"]), code(c["expected"]), c["status"].replace("-", " "), markdown(c["detail"]))
+                for c in report["constraints"]
+            ],
+        ),
+    )
+    for header, rows in tables:
+        parts += [markdown_table(header, rows[:MOST_ROWS])] if rows else []
+    for run in runs[:MOST_DETAILS]:
+        parts += [
+            f"### {code(run['name'])}: {run['verdict']}",
+            "\n".join(f"- {name}: {code(value)}" for name, value in facts(run)),
+        ]
+        for finding in findings(run):
+            parts.append(
+                (
+                    f"**{finding['verdict']}**: {markdown(finding['message'])}. {markdown(finding['next'])}"
+                ).strip()
+            )
+            parts += (
+                [fenced("\n".join(f"{q['line']}: {q['text']}" for q in finding["lines"]))]
+                if finding["lines"]
+                else []
+            )
+    if len(runs) > MOST_DETAILS or len(nodes) > MOST_ROWS:
+        parts.append("This is cut short. The HTML and JSON reports hold every run and node.")
+    return "\n\n".join(filter(None, [*parts, *map(markdown, report["notes"])])) + "\n"
