@@ -65,7 +65,9 @@ def test_the_docs_offline_commands_run_and_their_links_lead_somewhere(page, monk
     for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", text):
         linked = page.parent / target if target else page
         assert linked.exists(), target
-        assert not anchor or re.search(rf"(?mi)^#+ {anchor.replace('-', '.')}$", linked.read_text()), (
+        assert not anchor or re.search(
+            rf"(?mi)^#+ {anchor.replace('-', '.')}$", linked.read_text().replace("'", "")
+        ), (
             target,
             anchor,
         )

@@ -5,10 +5,9 @@ from typing import Any
 
 import typer.main
 
-from aicr_compile import Inputs
 from aicr_compile.cli.main import make_app
 from aicr_compile.compiler.catalog.catalog import Catalog
-from aicr_compile.compiler.load.sources import load_sources
+from aicr_compile.compiler.load.sources import InputFiles, load_sources
 from aicr_compile.compiler.plan.matrix import HEADER, support_matrix
 from aicr_compile.compiler.resolve.store import build_store
 from aicr_compile.core.errors import Problems
@@ -61,7 +60,7 @@ def commands() -> str:
 
 
 def support() -> str:
-    layers, problems = load_sources(Inputs()).layers, Problems()
+    layers, problems = load_sources(InputFiles()).layers, Problems()
     catalog = Catalog(layers, problems)
     matrix = [
         (code(row[0]), *row[1:4], code(row[4]), *row[5:])

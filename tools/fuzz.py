@@ -19,14 +19,14 @@ import yaml
 
 from aicr_compile import InputError, Inputs, compile_bundle, evaluate, evaluate_log, render_report
 from aicr_compile.compiler.pin.reference import parse_image
-from aicr_compile.compiler.plan.flags import parse_tolerations
 from aicr_compile.compiler.plan.hami import read_hami
+from aicr_compile.compiler.plan.option_checks import parse_tolerations
 from aicr_compile.core.duration import parse_duration
 from aicr_compile.core.expression import ExpressionError, holds
 from aicr_compile.core.files import decode
-from aicr_compile.core.threshold import parse_threshold
 from aicr_compile.core.yamlread import parse_data
 from aicr_compile.core.yamlwrite import dump
+from aicr_compile.formats.threshold import parse_threshold
 from aicr_compile.reports import FORMATS
 from tests.evaluator.test_certifications import chain, row
 from tests.evaluator.test_constraints import RANGE, SNAPSHOT
@@ -124,7 +124,7 @@ def fuzz_values(rng: random.Random) -> None:
     with contextlib.suppress(ExpressionError):
         holds(text, mutate_text("v1.34.3-gke.1", rng))
     for parse in (
-        lambda: parse_threshold(text, "f", "GB/s"),
+        lambda: parse_threshold(text, "f", {"name": "busbw", "unit": "GB/s"}),
         lambda: parse_duration(text, "f"),
         lambda: parse_tolerations([text]),
         lambda: parse_image(text, "f"),

@@ -79,10 +79,24 @@ pieces:
         fi
         {
           timeout --verbose --kill-after=30 "$@" 2>&1
-          printf '\naicr-compile: mpirun exit status %s\n' "$?"
+          printf '\naicr-compile: %s exit status %s\n' "$0" "$?"
         } | python3 -I -B /opt/aicr-gate/gate.py
-      - launcher
+      - "{{gateSubject}}"
       - "{{deadlineSeconds}}"
+
+  # A job's image may have no shell, so its timeout is a probe that cannot succeed: nothing listens on port 1.
+  # Unlike a deadline, a probe starts with the container, and leaves the pod and its log in place.
+  - name: timed
+    pods:
+      spec:
+        containers:
+          - name: node
+            livenessProbe:
+              tcpSocket: {port: 1}
+              initialDelaySeconds: "{{deadlineSeconds}}"
+              periodSeconds: 5
+              failureThreshold: 1
+              terminationGracePeriodSeconds: 5
 
   # Where no nodes are named. The launcher tolerates everything, and would otherwise take any dead node.
   - name: beside-workers

@@ -5,6 +5,7 @@ import pytest
 from tests.cluster.helpers import launcher_runs, namespace, reasons, record, remove, run, start_run
 from tests.support.commands import cli, finish
 from tests.support.controlplane import eventually
+from tests.support.evidence import codes
 from tests.support.inputs import CRE_BW, GOODPUT, PAIR, build, recipe
 
 pytestmark = pytest.mark.cluster
@@ -45,7 +46,7 @@ def test_sockets_fail_though_they_meet_the_floor(cluster):
     bandwidth(2)
     done = run()
     assert (
-        done.code == 1 and "network Socket" in reasons(done) and done.json["runs"][0]["metrics"]["busbw"] == 3
+        done.code == 1 and "wrong-transport" in codes(done) and done.json["runs"][0]["metrics"]["busbw"] == 3
     )
 
 
@@ -65,7 +66,7 @@ def test_a_stale_measurement_does_not_pass(cluster):
     done = run("--timeout", "14s")
     assert (
         done.json["verdict"] == "inconclusive"
-        and "stale" in reasons(done)
+        and "measurement-foreign" in codes(done)
         and done.json["runs"][0]["metrics"]["busbw"] is None
     )
 
@@ -98,7 +99,7 @@ def test_a_timeout_keeps_partial_results(cluster):
         "inconclusive",
         48,
     )
-    assert "is partial" in reasons(done)
+    assert "measurement-partial" in codes(done)
 
 
 def test_pods_that_outlive_the_certification_are_exit_4(cluster):

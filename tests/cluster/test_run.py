@@ -7,6 +7,7 @@ import pytest
 from tests.cluster.helpers import namespace, reasons, record, run
 from tests.standins import nccl
 from tests.support.commands import cli
+from tests.support.evidence import codes
 from tests.support.inputs import BW, GB200, H100, PAIR, build, fleet, grace_node, node, recipe
 
 pytestmark = pytest.mark.cluster
@@ -43,21 +44,19 @@ def test_a_pass_leaves_whole_evidence_and_is_judged_again_by_a_new_threshold(clu
 
 
 @pytest.mark.parametrize(
-    ("script", "reason"),
+    ("script", "finding"),
     [
-        pytest.param({"busbw": 120}, "120.00 GB/s, which misses >= 270", id="slow-fabric"),
-        pytest.param({"socket_fallback": True}, "used the network Socket", id="socket-fallback-however-fast"),
-        pytest.param({"launcher_exit": 7}, "mpirun reported a failure", id="failed-launcher"),
-        pytest.param(
-            {"precondition_fails": True}, "precondition failed: simulated", id="failed-precondition"
-        ),
+        pytest.param({"busbw": 120}, "threshold-missed", id="slow-fabric"),
+        pytest.param({"socket_fallback": True}, "wrong-transport", id="socket-fallback-however-fast"),
+        pytest.param({"launcher_exit": 7}, "benchmark-failed", id="failed-launcher"),
+        pytest.param({"precondition_fails": True}, "precondition-failed", id="failed-precondition"),
     ],
 )
-def test_a_fault_is_exit_1(cluster, script, reason):
+def test_a_fault_is_exit_1(cluster, script, finding):
     vars(cluster.script).update(script)
     build(*H100)
     done = run()
-    assert done.code == 1 and reason in reasons(done)
+    assert done.code == 1 and finding in codes(done)
 
 
 def test_a_short_log_is_read_again(cluster):

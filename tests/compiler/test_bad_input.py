@@ -130,7 +130,7 @@ def test_a_mistake_in_an_overlay(body, line, message, hint):
         ([*H100, "--set", "mpirunPath=/bin/x; reboot"], "must be text that matches"),
         ([*H100, "--set", "mpirunPath=$(HOME)"], "must be text that matches"),
         ([*H100, "--nodes", "1"], "at least 2"),
-        ([*H100, "--node", "a"], "at least two nodes"),
+        ([*H100, "--node", "a"], "at least 2 nodes"),
         ([*H100, "--node", "a", "--node", "../b"], "not a Kubernetes name"),
         ([*H100, "--fabric", "ib"], "unknown fabric"),
         ([*H100, "--format", "flx"], "did you mean 'flux'"),

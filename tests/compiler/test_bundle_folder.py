@@ -128,7 +128,7 @@ def test_a_resealed_bundle_cannot_point_outside(field, value, message):
 
 
 def test_a_newer_format_asks_for_an_upgrade():
-    write("out/bundle.json", json.dumps(build(*H100) | {"formatVersion": 2}))
+    write("out/bundle.json", json.dumps(build(*H100) | {"formatVersion": 3}))
     reseal()
     assert "upgrade aicr-compile" in cli("verify", "out").err
 

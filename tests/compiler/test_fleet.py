@@ -7,7 +7,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from aicr_compile.compiler.plan.pairing import assign_waves, pair_up
+from aicr_compile.compiler.plan.scopes.pair import pair_up
+from aicr_compile.compiler.plan.waves import assign_waves
 from tests.support.commands import cli
 from tests.support.inputs import (
     BW,

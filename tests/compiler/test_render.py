@@ -10,6 +10,7 @@ import yaml
 from aicr_compile.compiler.validate.lint import lint
 from aicr_compile.core.errors import Position, Problems
 from aicr_compile.core.located import Located
+from aicr_compile.formats.bundle import RunObjects
 from tests.support.cases import CASES
 from tests.support.commands import cli, tool
 from tests.support.crds import minimal_crd
@@ -197,9 +198,10 @@ def test_a_mistake_in_a_piece_is_reported_at_its_line(spec, message):
     ],
 )
 def test_lint_of_a_trainjob(path, value, message):
-    *setup, job = (Located.of(item, Position("test")) for item in cli("build", *H100).documents)
+    namespace, runtime, job = (Located.of(item, Position("test")) for item in cli("build", *H100).documents)
     problems = Problems()
-    lint([*setup, job.setting(path, Located.of(value, Position("test")))], problems)
+    job = job.setting(path, Located.of(value, Position("test")))
+    lint(RunObjects(namespace, job, runtime=runtime), True, False, problems)
     with pytest.raises(Exception, match=message):
         problems.stop_on_errors()
 

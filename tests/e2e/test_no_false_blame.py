@@ -18,7 +18,7 @@ def only_reason(done):
     assert {node["status"] for node in done.json["nodes"]} == {"untested"}
     (cause,) = [item for item in done.json["runs"][0]["findings"] if item["verdict"] == "inconclusive"]
     assert done.json["runs"][0]["findings"][0] == cause
-    return cause["message"]
+    return f"{cause['code']}: {cause['message']}"
 
 
 @pytest.fixture
@@ -34,11 +34,9 @@ def begun(site):
 @pytest.mark.parametrize(
     ("files", "cause"),
     [
-        pytest.param({"opt/amazon/openmpi/bin/orted": None}, "orted: No such file", id="no-orted"),
-        pytest.param({"opt/nccl-tests/build/all_reduce_perf": None}, "lacks a program", id="no-benchmark"),
-        pytest.param(
-            {"etc/ssh/sshd_config": b"PermitRootLogin no\n"}, "ssh to a worker was refused", id="ssh"
-        ),
+        pytest.param({"opt/amazon/openmpi/bin/orted": None}, "program-missing", id="no-orted"),
+        pytest.param({"opt/nccl-tests/build/all_reduce_perf": None}, "program-missing", id="no-benchmark"),
+        pytest.param({"etc/ssh/sshd_config": b"PermitRootLogin no\n"}, "ssh-refused", id="ssh"),
     ],
 )
 def test_a_broken_image(site, files, cause):
@@ -51,7 +49,7 @@ def test_a_missing_library(site):
     files = {"opt/nccl-tests/build/all_reduce_perf": Link("/usr/bin/apt-get")}
     files[f"usr/lib/{tool('uname', '-m').out.strip()}-linux-gnu/libapt-private.so.0.0"] = None
     build_for(site, *H100, *ONE_SWEEP, "--runtime-image", site.images.push_variant("no-library", files))
-    assert "lacks a library" in (reason := only_reason(run())) and "libapt-private" in reason
+    assert "library-missing" in (reason := only_reason(run())) and "libapt-private" in reason
 
 
 def test_a_failed_apt_get(site):
@@ -70,13 +68,13 @@ def test_an_image_that_cannot_be_pulled(site):
 def test_a_worker_deleted_by_hand(site, begun):
     name = site.pods(namespace(), "node")[1]["metadata"]["name"]
     tool("kubectl", "delete", "pod", "-n", namespace(), name, "--wait=false").ok()
-    assert f"someone deleted the pod {name}" in only_reason(finish(begun[0]))
+    assert (reason := only_reason(finish(begun[0]))).startswith("pod-deleted: ") and name in reason
 
 
 def test_mpirun_killed_as_the_kernel_would_for_memory(site, begun):
     process, launcher = begun
     site.execute(launcher, "kill -9 $(grep -l '^mpirun' /proc/*/comm | cut -d/ -f3)")
-    assert "mpirun was killed before its deadline" in only_reason(finish(process))
+    assert only_reason(finish(process)).startswith("killed: ")
 
 
 def test_a_kubelet_killed_mid_run(site, begun):

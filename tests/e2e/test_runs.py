@@ -4,11 +4,12 @@ from pathlib import Path
 
 import pytest
 
-from tests.cluster.helpers import namespace, reasons, record, run, start_run
+from tests.cluster.helpers import namespace, record, run, start_run
 from tests.e2e.helpers import FEW_GPUS, await_benchmark, build_for
 from tests.e2e.site.places import NODES
 from tests.support.commands import cli, finish, spawn, tool
 from tests.support.controlplane import eventually
+from tests.support.evidence import codes
 from tests.support.inputs import BW, H100, PAIR, recipe
 
 
@@ -31,7 +32,7 @@ def test_a_slow_gated_run_fails_its_trainjob(site):
     site.fit("gpu-01", busbw=112)
     build_for(site, *H100, *PAIR, *FEW_GPUS, "--gate")
     done = run()
-    assert done.code == 1 and "112.00 GB/s, which misses >= 270" in reasons(done)
+    assert done.code == 1 and "threshold-missed" in codes(done)
     assert record()["outcome"] == "failed"
     (launcher,) = [pod for pod in record()["pods"] if pod["role"] == "launcher"]
     assert launcher["containers"][-1]["message"].startswith("aicr-gate: fail\n")
@@ -41,8 +42,9 @@ def test_a_hang_fails_at_the_deadline_with_its_log(site):
     site.fit("gpu-00", stalls=True)
     build_for(site, *recipe({BW: ">= 300"}, timeout="20s"), *PAIR, *FEW_GPUS)
     done = run()
-    (reason,) = done.json["runs"][0]["reasons"]
-    assert done.code == 1 and "did not finish before its deadline" in reason
+    assert (
+        done.code == 1 and codes(done)[0] == "deadline-passed" and len(done.json["runs"][0]["reasons"]) == 1
+    )
     assert "Using network Libfabric" in Path("evidence", namespace(), "launcher.log").read_text()
 
 

@@ -7,7 +7,7 @@ import pytest
 from tests.evaluator.test_certifications import chain
 from tests.standins import nccl
 from tests.standins.trainer import condition
-from tests.support.evidence import evaluate, save, worker
+from tests.support.evidence import codes, evaluate, save, worker
 from tests.support.inputs import CRE_BW, H100, PAIR, build, recipe
 from tests.support.places import ROOT
 
@@ -28,23 +28,23 @@ def pod(role="node", exit_code=0, message="", reason="", **more):
 
 
 def judged(log, **record):
-    """The verdict of a sweep's one run, and the findings that keep it from passing."""
+    """The verdict of a sweep's one run, and the codes of the findings that keep it from passing."""
     save(build(*H100, *PAIR, "--sweep")["runs"][0], log, **FAILED | record)
     report = evaluate().json
     (run,) = report["runs"]
     statuses = {node["status"] for node in report["nodes"]}
     assert statuses == {"suspect" if run["verdict"] == "fail" else "untested"}
     return run["verdict"], [
-        item["message"] for item in run["findings"] if item["verdict"] in ("fail", "inconclusive")
+        item["code"] for item in run["findings"] if item["verdict"] in ("fail", "inconclusive")
     ]
 
 
 @pytest.mark.parametrize(
     ("case", "cause"),
     [
-        ("missing-orted", "lacks a program, or cannot run it: bash: line 1: /opt/amazon/openmpi/bin/orted"),
-        ("deleted-worker", "a worker went away during the run: Connection to nccl-all-reduce-tj-node-0-1"),
-        ("tree-launch", "ssh to a worker was refused"),
+        ("missing-orted", "program-missing"),
+        ("deleted-worker", "worker-lost"),
+        ("tree-launch", "ssh-refused"),
     ],
 )
 def test_what_real_kubelets_showed(case, cause):
@@ -56,8 +56,7 @@ def test_what_real_kubelets_showed(case, cause):
     kept = {key: stored[key] for key in ("outcome", "conditions", "pods", "events", "cluster")}
     save(run, (folder / "launcher.log").read_text(), **kept)
     done = evaluate()
-    (reason,) = done.json["runs"][0]["reasons"]
-    assert done.code == 3 and cause in reason
+    assert done.code == 3 and codes(done)[0] == cause and len(done.json["runs"][0]["reasons"]) == 1
 
 
 @pytest.mark.parametrize(
@@ -65,50 +64,48 @@ def test_what_real_kubelets_showed(case, cause):
     [
         (
             "timeout: failed to run command 'mpirun': No such file or directory\n" + ends(127),
-            "lacks a program",
+            "program-missing",
         ),
-        ("launcher: 1: timeout: not found\n" + ends(127), "lacks a program"),
-        ("perf: error while loading shared libraries: libnccl.so.2: no\n" + ends(127), "lacks a library"),
-        (HALF + "perf: symbol lookup error: undefined symbol: ncclX\n" + ends(127), "lacks a library"),
-        ("ssh: connect to host w-1 port 22: Connection refused\n" + ends(255), "ssh to a worker"),
-        ("ssh: Could not resolve hostname w-1: Name or service not known\n" + ends(255), "ssh to a worker"),
-        ("There are not enough slots available in the system\n" + ends(1), "too few workers"),
+        ("launcher: 1: timeout: not found\n" + ends(127), "program-missing"),
+        ("perf: error while loading shared libraries: libnccl.so.2: no\n" + ends(127), "library-missing"),
+        (HALF + "perf: symbol lookup error: undefined symbol: ncclX\n" + ends(127), "library-missing"),
+        ("ssh: connect to host w-1 port 22: Connection refused\n" + ends(255), "ssh-refused"),
+        ("ssh: Could not resolve hostname w-1: Name or service not known\n" + ends(255), "ssh-refused"),
+        ("There are not enough slots available in the system\n" + ends(1), "too-few-slots"),
         (
             "w-0: Test CUDA failure c.cu:1 'CUDA driver version is insufficient'\n" + ends(2),
-            "CUDA does not fit",
+            "cuda-mismatch",
         ),
-        (HALF + CLOSED + PEER_GONE + ends(255), "a worker went away"),
-        (HALF + "Killed\n" + ends(137), "killed before its deadline"),
+        (HALF + CLOSED + PEER_GONE + ends(255), "worker-lost"),
+        (HALF + "Killed\n" + ends(137), "killed"),
         (
             "mpirun: something that nobody has seen before\n" + ends(1),
-            "failed, and the benchmark had not begun",
+            "never-began",
         ),
-        (DEADLINE + ends(124), "passed its deadline, and the benchmark had not begun"),
+        (DEADLINE + ends(124), "never-began"),
     ],
 )
 def test_the_log_names_the_cause_and_nothing_else(log, cause):
-    verdict, (message,) = judged(log, pods=[pod("launcher", 1, endedFirst="exited")])
-    assert verdict == "inconclusive" and cause in message
+    assert judged(log, pods=[pod("launcher", 1, endedFirst="exited")]) == ("inconclusive", [cause])
 
 
 @pytest.mark.parametrize(
     ("pods", "cause"),
     [
-        ([pod(endedFirst="deleted")], "someone deleted the pod node-1"),
-        ([pod("launcher", 137, endedFirst="deleted")], "someone deleted the pod launcher-1"),
-        ([pod(endedFirst="exited")], "the worker node-1-abcde was stopped"),
+        ([pod(endedFirst="deleted")], "pod-deleted"),
+        ([pod("launcher", 137, endedFirst="deleted")], "pod-deleted"),
+        ([pod(endedFirst="exited")], "worker-stopped"),
         (
             [pod(exit_code=100, message="E: Unable to locate", endedFirst="exited")],
-            "100: E: Unable to locate",
+            "container-failed",
         ),
-        ([pod("launcher", 137, reason="OOMKilled")], "launcher-1-abcde ran out of memory"),
-        ([pod(exit_code=137, reason="OOMKilled")], "node-1-abcde ran out of memory"),
-        ([pod(phase="Failed") | {"reason": "Evicted", "message": "low on disk"}], "Evicted: low on disk"),
+        ([pod("launcher", 137, reason="OOMKilled")], "out-of-memory"),
+        ([pod(exit_code=137, reason="OOMKilled")], "out-of-memory"),
+        ([pod(phase="Failed") | {"reason": "Evicted", "message": "low on disk"}], "pod-disrupted"),
     ],
 )
 def test_the_record_names_the_cause_of_what_mpirun_then_said(pods, cause):
-    verdict, (message,) = judged(HALF + PEER_GONE + ends(3), pods=pods)
-    assert verdict == "inconclusive" and cause in message
+    assert judged(HALF + PEER_GONE + ends(3), pods=pods) == ("inconclusive", [cause])
 
 
 @pytest.mark.parametrize(
@@ -121,8 +118,8 @@ def test_the_record_names_the_cause_of_what_mpirun_then_said(pods, cause):
 )
 @pytest.mark.parametrize("order", [{}, {"endedFirst": "exited"}], ids=["collected-late", "watched"])
 def test_a_worker_that_never_served(container, verdict, order):
-    found, (message,) = judged(False, pods=[pod(**container, **order)])
-    assert found == verdict and f"exited with {container['exit_code']}" in message
+    cause = "precondition-failed" if verdict == "fail" else "container-failed"
+    assert judged(False, pods=[pod(**container, **order)]) == (verdict, [cause])
 
 
 @pytest.mark.parametrize(
@@ -138,8 +135,8 @@ def test_a_worker_that_never_served(container, verdict, order):
 )
 def test_a_nodes_fault_still_fails(log):
     """JobSet deletes the workers after the launcher has ended, and their sshd exits with 0."""
-    verdict, messages = judged(log, pods=[pod("launcher", 1, endedFirst="exited"), pod(phase="Succeeded")])
-    assert verdict == "fail" and not any("missing" in text or "footer" in text for text in messages)
+    verdict, found = judged(log, pods=[pod("launcher", 1, endedFirst="exited"), pod(phase="Succeeded")])
+    assert verdict == "fail" and not {"log-cut", "bandwidth-missing", "metric-missing"} & set(found)
 
 
 @pytest.mark.parametrize(("reason", "code"), [("WorkloadFailed", 3), ("HardwareFailureDetected", 1)])

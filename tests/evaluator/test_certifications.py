@@ -4,7 +4,7 @@ import pytest
 
 from tests.standins import nccl
 from tests.standins.trainer import condition
-from tests.support.evidence import evaluate, reasons, save
+from tests.support.evidence import codes, evaluate, save
 from tests.support.inputs import CRE_BW, GOODPUT, PAIR, build, recipe
 
 FINAL = [condition("Complete", "JobSucceeded")]
@@ -52,27 +52,27 @@ def chain(kind, status, owner="workflow", created="2026-01-01T00:00:01Z", groups
 
 
 @pytest.mark.parametrize(
-    ("status", "more", "code", "reason"),
+    ("status", "more", "code", "finding"),
     [
-        (row("489.80"), {}, 0, "489.8 GB/s, which meets"),
-        (row("269.00"), {}, 1, "misses >= 270"),
-        *((row(text), {}, 3, "not a finite number") for text in ("NaN", "+Inf", "", "fast")),
-        ({"results": []}, {}, 3, "empty"),
-        (row("489.80", 1 << 30), {}, 3, "stops at 1 GiB"),
+        (row("489.80"), {}, 0, "threshold-met"),
+        (row("269.00"), {}, 1, "threshold-missed"),
+        *((row(text), {}, 3, "measurement-unreadable") for text in ("NaN", "+Inf", "", "fast")),
+        ({"results": []}, {}, 3, "measurement-unreadable"),
+        (row("489.80", 1 << 30), {}, 3, "measurement-partial"),
         (
             row("489.80") | {"conditions": [condition("Complete", "LogsUnavailable")]},
             {},
             3,
-            "ended as LogsUnavailable",
+            "measurement-partial",
         ),
-        (row("489.80") | {"conditions": []}, {}, 3, "not Complete"),
-        (row("489.80"), {"owner": "another"}, 3, "foreign"),
-        (row("489.80"), {"created": "2025-12-31T00:00:00Z"}, 3, "older than the Certification"),
-        (row("489.80"), {"groups": [["gpu-00"], ["gpu-01"]]}, 3, "together in one group"),
-        (row("489.80"), {"log": False}, 3, "left no log"),
+        (row("489.80") | {"conditions": []}, {}, 3, "measurement-partial"),
+        (row("489.80"), {"owner": "another"}, 3, "measurement-foreign"),
+        (row("489.80"), {"created": "2025-12-31T00:00:00Z"}, 3, "measurement-foreign"),
+        (row("489.80"), {"groups": [["gpu-00"], ["gpu-01"]]}, 3, "cre-split-group"),
+        (row("489.80"), {"log": False}, 3, "log-missing"),
     ],
 )
-def test_bandwidth(status, more, code, reason):
+def test_bandwidth(status, more, code, finding):
     more = dict(more)
     save(
         build(*recipe({CRE_BW: ">= 300"}), *PAIR)["runs"][0],
@@ -80,7 +80,7 @@ def test_bandwidth(status, more, code, reason):
         cre=chain("BandwidthMeasurement", status, **more),
     )
     done = evaluate()
-    assert done.code == code and reason in reasons(done)
+    assert done.code == code and finding in codes(done)
 
 
 @pytest.mark.parametrize(

@@ -5,9 +5,9 @@ from pathlib import Path
 import pytest
 
 from aicr_compile.applier.logs import join
-from aicr_compile.formats.evidence import GAP_MARK
+from aicr_compile.formats.record import GAP_MARK
 from tests.standins import nccl
-from tests.support.evidence import evaluate, reasons, save, worker
+from tests.support.evidence import codes, evaluate, reasons, save, worker
 from tests.support.inputs import BW, FAKE_DIGEST, H100, PAIR, build, recipe, write
 
 FAILED = {
@@ -62,42 +62,42 @@ def test_evidence_of_another_workload_is_refused_by_name(change):
 
 
 @pytest.mark.parametrize(
-    ("log", "code", "reason"),
+    ("log", "code", "finding"),
     [
-        (nccl.log(), 0, "only launcher.log"),
-        (nccl.log(gpus=4), 1, "8 rank(s), not 16"),
-        (nccl.log(hosts="abc"), 3, "another workload"),
+        (nccl.log(), 0, "log-only"),
+        (nccl.log(gpus=4), 1, "too-few-ranks"),
+        (nccl.log(hosts="abc"), 3, "other-workload"),
         (
             nccl.log().replace(f"maxBytes {nccl.LARGEST}", "maxBytes 8589934592"),
             3,
-            "largest size is 8 GiB, not 16 GiB",
+            "other-workload",
         ),
     ],
     ids=["fits", "ranks", "hosts", "size"],
 )
-def test_a_log_alone_must_show_this_runs_shape(log, code, reason):
+def test_a_log_alone_must_show_this_runs_shape(log, code, finding):
     write(f"evidence/{build(*H100)['runs'][0]['namespace']}/launcher.log", log)
     done = evaluate()
-    assert done.code == code and reason in reasons(done)
+    assert done.code == code and finding in codes(done)
 
 
 @pytest.mark.parametrize(
-    ("record", "code", "reason"),
+    ("record", "code", "finding"),
     [
-        ({"pods": [worker("w-0", "gpu-00"), worker("w-1", "gpu-00")]}, 1, "shared the node"),
-        ({"pods": [worker("w-0", "gpu-00"), worker("w-1", "elsewhere")]}, 3, "does not name"),
-        ({"pods": launcher(image=f"x@{FAKE_DIGEST}")}, 3, "not the pinned image"),
-        ({"pods": launcher(exitCode=137, reason="OOMKilled")}, 3, "OOMKilled"),
-        (FAILED, 3, "the TrainJob failed"),
-        ({"outcome": "timeout"}, 3, "time limit"),
-        ({"log": False}, 3, "left no log"),
-        ({"pods": "none"}, 3, "run.json: pods must be of type array"),
+        ({"pods": [worker("w-0", "gpu-00"), worker("w-1", "gpu-00")]}, 1, "workers-shared-node"),
+        ({"pods": [worker("w-0", "gpu-00"), worker("w-1", "elsewhere")]}, 3, "other-nodes"),
+        ({"pods": launcher(image=f"x@{FAKE_DIGEST}")}, 3, "other-image"),
+        ({"pods": launcher(exitCode=137, reason="OOMKilled")}, 3, "out-of-memory"),
+        (FAILED, 3, "job-failed"),
+        ({"outcome": "timeout"}, 3, "run-timed-out"),
+        ({"log": False}, 3, "log-missing"),
+        ({"pods": "none"}, 3, "evidence-refused"),
     ],
 )
-def test_a_good_log_does_not_outweigh_the_record(record, code, reason):
+def test_a_good_log_does_not_outweigh_the_record(record, code, finding):
     save(build(*H100, *PAIR)["runs"][0], **record)
     done = evaluate()
-    assert done.code == code and reason in reasons(done)
+    assert done.code == code and finding in codes(done)
 
 
 def test_no_evidence_and_a_skipped_check_are_not_a_pass():

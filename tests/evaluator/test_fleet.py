@@ -1,13 +1,15 @@
 from functools import partial
 from pathlib import Path
 
+import msgspec
 import pytest
 import yaml
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from aicr_compile.compiler.plan.pairing import pair_up, pair_with_healthy
+from aicr_compile.compiler.plan.scopes.pair import pair_up, pair_with_healthy
 from aicr_compile.evaluator.diagnosis import judge_nodes
+from aicr_compile.formats.report import ReportedRun
 from tests.standins import nccl
 from tests.support.commands import cli
 from tests.support.evidence import evaluate, save
@@ -29,7 +31,9 @@ SWEEP = [*H100, "--sweep"]
 
 
 def statuses(names, runs):
-    return {item["name"]: item["status"] for item in judge_nodes(names, ["c"], runs, [])}
+    blank = {"name": "", "metrics": {}, "reasons": [], "findings": [], "thresholds": []}
+    typed = [msgspec.convert(blank | run, ReportedRun) for run in runs]
+    return {node.name: node.status for node in judge_nodes(names, ["c"], typed, [])}
 
 
 def outcomes(pairs, bad, lost=()):

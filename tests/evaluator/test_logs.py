@@ -11,8 +11,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from aicr_compile.compiler.load.catalog import load_catalog
-from aicr_compile.evaluator.judge.model import Demand
-from aicr_compile.evaluator.judge.verdict import judge_log
+from aicr_compile.evaluator.judging import judge_output
+from aicr_compile.evaluator.parsers import PARSERS
+from aicr_compile.evaluator.parsers.interface import Output
+from aicr_compile.formats.demand import Demand
 from tests.standins import nccl
 from tests.support.commands import cli
 from tests.support.inputs import write
@@ -28,7 +30,13 @@ BETTER = ["fail", "inconclusive", "pass"].index
 def judge(text, transport="efa", bound=300.0, chunk=None):
     raw = text if isinstance(text, bytes) else text.encode()
     chunks = [raw[at : at + chunk] for at in range(0, len(raw), chunk)] if chunk else [raw]
-    return judge_log(chunks, Demand(PROOFS[transport], 2, None, None, ">=", bound))
+    limit = {"metric": "busbw", "operator": ">=", "bound": bound}
+    demand = Demand([{"name": "busbw", "unit": "GB/s"}], [limit], hosts=2, transport=PROOFS[transport])
+    return judge_output(PARSERS["nccl-tests"], Output(chunks), demand)
+
+
+def outcome(judgement):
+    return judgement.verdict, judgement.metrics["busbw"]
 
 
 def judge_case(case, raw=None, **more):
@@ -116,7 +124,7 @@ LAYOUTS = {
 @pytest.mark.parametrize("layout", LAYOUTS)
 def test_table_layouts(layout):
     text = each_row(EFA, LAYOUTS[layout])
-    assert judge(text)[:2] == ("pass", 480.0) and len(judge(text).run.rows) == 25
+    assert outcome(judge(text)) == ("pass", 480.0) and len(judge(text).reading.curve) == 25
     assert (
         judge(each_row(EFA.replace("480.00       0\n", "480.00   1e+06\n"), LAYOUTS[layout])).verdict
         == "fail"
@@ -313,7 +321,7 @@ PREFIXES = [b"[pod/launcher-0/node] ", b"2026-03-04T09:12:40.000110557Z ", b"[1,
 )
 def test_prefixes_line_ends_and_chunks_change_nothing(case, prefixes, end, chunk):
     raw = end.join(b"".join(prefixes) + line for line in lines_of(case).split(b"\n"))
-    assert judge_case(case, raw, chunk=chunk)[:2] == (case["verdict"], case["busbw"])
+    assert outcome(judge_case(case, raw, chunk=chunk)) == (case["verdict"], case["busbw"])
 
 
 @given(ANY_CASE, st.data())
@@ -333,7 +341,7 @@ def test_spliced_debug_lines_change_nothing(case, data):
     )
     for at in sorted(data.draw(st.sets(st.sampled_from(places), max_size=12)), reverse=True):
         raw = raw[:at] + (host[1] or host[2]) + b":7:8 [0] " + data.draw(debug) + raw[at:]
-    assert judge_case(case, raw)[:2] == (case["verdict"], case["busbw"])
+    assert outcome(judge_case(case, raw)) == (case["verdict"], case["busbw"])
 
 
 @given(

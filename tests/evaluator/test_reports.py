@@ -101,7 +101,7 @@ def test_html_is_self_contained_and_draws_each_run(report):
     assert not any(key in ("src", "href") for _, attributes in found for key in attributes)
     assert sum(tag == "polyline" for tag, _ in found) == 3
     assert sum("title" in attributes for _, attributes in found) == 4
-    assert any(attributes.get("aria-label") == "Runs by bus bandwidth" for _, attributes in found)
+    assert any(attributes.get("aria-label") == "Runs by busbw" for _, attributes in found)
 
 
 def test_csv_lists_nodes_and_holds_no_formula(report):

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from aicr_compile import Inputs
-from aicr_compile.compiler.load.sources import load_sources
+from aicr_compile.api.door import options_of, sources_of
 from aicr_compile.compiler.pipeline import compile_sources
 from tests.evaluator.test_logs import CASES, FOLDER
 from tests.standins import nccl
@@ -98,11 +98,13 @@ def test_without_python3_it_fails_plainly():
 
 def test_the_gate_is_the_evaluators_own_source_and_no_part_of_the_hash():
     inputs = Inputs(service="eks", accelerator="h100", intent="training", gate=True)
-    sources = load_sources(inputs)
-    (run,) = compile_sources(inputs, sources).runs
-    for name, text in run.objects[1]["data"].items():
-        assert text == (ROOT / "compiler/aicr_compile/evaluator/judge" / name).read_text()
-    assert (
-        compile_sources(inputs, sources._replace(gate_source={"gate.py": "# newer"})).runs[0].namespace
-        == run.namespace
-    )
+    options, sources = options_of(inputs), sources_of(inputs)
+    (run,) = compile_sources(options, sources).runs
+    (config_map,) = run.objects.gate
+    for name, text in config_map["data"].items():
+        source = ROOT / "compiler" / f"{name.removesuffix('.py').replace('.', '/')}.py"
+        assert name == "gate.py" or text == source.read_text()
+    newer = {
+        name: facts._replace(gate_source={"gate.py": "# newer"}) for name, facts in sources.parsers.items()
+    }
+    assert compile_sources(options, sources._replace(parsers=newer)).runs[0].namespace == run.namespace

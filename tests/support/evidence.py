@@ -31,3 +31,8 @@ def evaluate(*flags, bundle="out", evidence="evidence"):
 
 def reasons(done):
     return " | ".join(reason for run in done.json["runs"] for reason in run["reasons"])
+
+
+def codes(done):
+    """Of every finding of every run."""
+    return [finding["code"] for run in done.json["runs"] for finding in run["findings"]]

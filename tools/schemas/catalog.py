@@ -1,5 +1,6 @@
 """The catalog and its image lock."""
 
+from aicr_compile.evaluator.parsers.nccl.collectives import COLLECTIVES
 from tools.schemas.words import (
     BOOLEAN,
     DIGEST,
@@ -25,18 +26,35 @@ FETCH = closed({"name": NAME, "how": NAME})
 CRITERIA = ("service", "accelerator", "os", "intent", "platform")
 OPERATOR = one_of(">=", ">", "<=", "<", "==", "!=")
 
+INDEX = {"type": "object", "required": ["apiVersion", "kind", "metadata"]}
+OBJECTS = list_of(closed({"name": NAME, "manifest": INDEX}))
+POD_SECURITY = one_of("privileged", "baseline", "restricted")
+METRIC = closed(
+    {"name": NAME},
+    unit=STRING,
+    operator=about("That of a threshold which states none; >= if absent", OPERATOR),
+    pattern=about("For the regex parser: one group, which holds the number", NAME),
+    path=about("For the json parser: a path such as jobs[*].read.bw", NAME),
+)
+
 CHECK = closed(
-    {
-        "name": DNS_LABEL,
-        "shortName": DNS_LABEL | {"maxLength": 30},
-        "engine": one_of("trainjob", "cre", "none"),
-    },
+    {"name": DNS_LABEL, "shortName": DNS_LABEL | {"maxLength": 30}},
+    workload=about("What runs it: mpi, job or certification", NAME),
+    engine=about("The older spelling of `workload`", NAME),
+    parser=about("What reads its output: nccl-tests, cre, regex or json", NAME),
+    scope=about("The nodes of one run: node or pair", NAME),
+    collective=about("For nccl-tests; all_reduce if absent", one_of(*COLLECTIVES)),
+    runsLike=about("Checks whose qualifications count for this one too, in order", NAMES),
+    pod=about("A job's pod spec", OPEN),
+    objects=about("More objects for a job's namespace", OBJECTS),
+    podSecurity=POD_SECURITY,
+    gate=about("Whether a job's image can run the gate, which needs sh, timeout and python3", BOOLEAN),
     description=STRING,
     timeout=NAME,
     tolerance={"type": "number", "minimum": 0, "exclusiveMaximum": 1},
     metrics=about(
         "The first is required, and its constraint has the check's name. The others are CHECK.METRIC",
-        list_of(closed({"name": NAME}, unit=STRING, operator=OPERATOR), minItems=1),
+        list_of(METRIC, minItems=1),
     ),
     fabrics=about("What --fabric can choose; the first is the default", NAMES),
     constraints=about("Other constraint names that belong to this check", NAMES),
@@ -56,7 +74,6 @@ PARAMETER = closed(
     length=integer(1),
 )
 OPTIONS = map_of(nullable(TEXT))
-MANIFEST = {"type": "object", "required": ["apiVersion", "kind", "metadata"]}
 PIECE = closed(
     {"name": DNS_LABEL},
     description=STRING,
@@ -64,7 +81,7 @@ PIECE = closed(
     image=about("The workload image, which is {{image}} in templates", NAME),
     transport=about("What the log must prove", NAME),
     takesAllFabricDevices=BOOLEAN,
-    podSecurity=one_of("privileged", "baseline", "restricted"),
+    podSecurity=POD_SECURITY,
     parameters=VALUES,
     runtime=about("Part of the TrainingRuntime's spec", OPEN),
     pods=about("Part of both pod templates", closed(metadata=OPEN, spec=OPEN)),
@@ -76,7 +93,7 @@ PIECE = closed(
         list_of(closed({"name": NAME, "script": STRING}, when=NAME, fetches=nullable(FETCH))),
     ),
     wrapper=list_of(TEXT),
-    objects=list_of(closed({"name": NAME, "manifest": MANIFEST})),
+    objects=OBJECTS,
 )
 QUALIFICATION = closed(
     {"name": NAME, "check": NAME, "criteria": closed(**dict.fromkeys(CRITERIA, TEXT))},

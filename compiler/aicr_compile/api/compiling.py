@@ -1,10 +1,11 @@
-import copy
+"""Compiling, for programs."""
+
 from pathlib import Path
 from typing import Any
 
+from aicr_compile.api.door import options_of, sources_of
 from aicr_compile.api.inputs import Inputs
-from aicr_compile.compiler.emit.assemble import Compiled
-from aicr_compile.compiler.load.sources import load_sources
+from aicr_compile.compiler.emit.assemble import Compiled, stored_form
 from aicr_compile.compiler.pipeline import compile_sources
 from aicr_compile.core.errors import Diagnostic
 from aicr_compile.formats.writing import write_bundle
@@ -19,13 +20,12 @@ class Bundle:
     @property
     def manifest(self) -> dict[str, Any]:
         """What bundle.json holds."""
-        return copy.deepcopy(self._compiled.manifest)
+        return stored_form(self._compiled.index)
 
     @property
     def warnings(self) -> tuple[Diagnostic, ...]:
-        return tuple(
-            found for found in self._compiled.context.problems.remarks if found.severity == "warning"
-        )
+        """What `build` would print as warnings."""
+        return tuple(found for found in self._compiled.problems.remarks if found.severity == "warning")
 
     def yaml(self) -> str:
         """The objects as one YAML stream, in the order to apply them."""
@@ -42,4 +42,4 @@ class Bundle:
 
 def compile_bundle(inputs: Inputs) -> Bundle:
     """Raises InputError, with every mistake found."""
-    return Bundle(compile_sources(inputs, load_sources(inputs)))
+    return Bundle(compile_sources(options_of(inputs), sources_of(inputs)))

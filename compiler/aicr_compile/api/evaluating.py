@@ -1,16 +1,18 @@
+"""Evaluating, for programs."""
+
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, BinaryIO
 
-from aicr_compile.compiler.load.catalog import load_catalog
-from aicr_compile.core.errors import input_error, suggest
-from aicr_compile.core.threshold import parse_threshold, parse_tolerance
-from aicr_compile.evaluator.evaluate import Evaluation, evaluate_bundle, evaluate_one_log
+from aicr_compile import reports
+from aicr_compile.api.bare_log import LogRules, judge_bare_log
+from aicr_compile.evaluator.evaluate import Evaluation, evaluate_bundle
 from aicr_compile.evaluator.evidence import EvidenceFolder
-from aicr_compile.evaluator.logfile import chunks_of
 from aicr_compile.evaluator.snapshot import Snapshot
-from aicr_compile.formats.report import read_report
+from aicr_compile.formats.files import read_sweep_report
+from aicr_compile.formats.report import report_from
 from aicr_compile.formats.stored import StoredBundle
+from aicr_compile.formats.threshold import parse_tolerance
 
 
 def evaluate(
@@ -24,7 +26,9 @@ def evaluate(
 ) -> dict[str, Any]:
     """The report, as `evaluate --format json` prints it."""
     checked = None if tolerance is None else parse_tolerance(str(tolerance))
-    return evaluate_stored(StoredBundle(Path(bundle)), evidence, snapshot, previous, checked, strict).report
+    return evaluate_stored(
+        StoredBundle(Path(bundle)), evidence, snapshot, previous, checked, strict
+    ).report.as_json()
 
 
 def evaluate_stored(
@@ -35,31 +39,33 @@ def evaluate_stored(
     tolerance: float | None,
     strict: bool,
 ) -> Evaluation:
+    """Opens the files, and judges."""
     return evaluate_bundle(
-        bundle.manifest,
+        bundle.index,
         EvidenceFolder(Path(evidence)),
         snapshot=Snapshot(Path(snapshot)) if snapshot else None,
-        previous=read_report(Path(previous)) if previous else None,
+        previous=read_sweep_report(Path(previous)) if previous else None,
         tolerance=tolerance,
         strict=strict,
     )
 
 
 def evaluate_log(
-    log: str | Path | BinaryIO, *, transport: str, nodes: int, threshold: str, data: Sequence[str | Path] = ()
+    log: str | Path | BinaryIO,
+    *,
+    transport: str | None = None,
+    nodes: int | None = None,
+    threshold: str | Sequence[str] = (),
+    data: Sequence[str | Path] = (),
+    check: str | None = None,
+    tolerance: float | None = None,
 ) -> dict[str, Any]:
-    """The report on any nccl-tests log, with no tolerance. `data` folders may add transports."""
-    transports, wanted = load_catalog(data)["transports"], transport.strip().lower()
-    if wanted not in transports:
-        raise input_error("--transport", f"unknown transport {transport!r}", suggest(wanted, transports))
-    if nodes < 2:
-        raise input_error("--nodes", f"a fabric joins at least 2 nodes, not {nodes}")
-    source = Path(log) if isinstance(log, str) else log
-    name = source.name if isinstance(source, Path) else "standard input"
-    return evaluate_one_log(
-        name,
-        chunks_of(source),
-        transports[wanted].plain(),
-        nodes,
-        parse_threshold(threshold, "--threshold", "GB/s"),
-    )
+    """The report on one log, by the rules of `check`. With none, it is an all-reduce, with no tolerance."""
+    thresholds = [threshold] if isinstance(threshold, str) else threshold
+    checked = None if tolerance is None else parse_tolerance(str(tolerance))
+    return judge_bare_log(log, LogRules(check, thresholds, transport, nodes, checked), data).as_json()
+
+
+def render_report(report: dict[str, Any], name: str) -> str:
+    """A report that `evaluate` returned, in the format of that name."""
+    return reports.render(report_from(report, "the report"), name)

@@ -4,9 +4,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-CRITERIA = ("service", "accelerator", "os", "intent", "platform")
-FORMATS = ("kustomize", "helm", "argocd", "flux")
-
 
 @dataclass(frozen=True, kw_only=True)
 class Inputs:
@@ -32,6 +29,7 @@ class Inputs:
     max_parallel: int | None = None
     retest: str | Path | None = None
 
+    only: Sequence[str] = ()
     parameters: Mapping[str, str] = field(default_factory=dict)
     run_id: str = ""
     fabric: str = ""
@@ -60,4 +58,5 @@ class Inputs:
 
     @property
     def gated(self) -> bool:
+        """Whether runs judge their own logs: as `gate` says, or else as the format needs."""
         return self.format in ("flux", "argocd") if self.gate is None else self.gate

@@ -8,9 +8,9 @@ from typing import Any
 from aicr_compile.applier.kube import Kube, Resource
 from aicr_compile.applier.resources import CONFIG_MAPS, CRE_JOBS, MEASUREMENTS, WORKFLOWS, name_of
 from aicr_compile.core import limits
+from aicr_compile.core.kubernetes import owned_by, true_conditions
 from aicr_compile.core.located import Json, dig, dig_list
-from aicr_compile.formats.bundle import true_conditions
-from aicr_compile.formats.evidence import owned_by
+from aicr_compile.formats.record import CreObjects, FailedNode
 
 
 class CreChain:
@@ -77,14 +77,15 @@ class CreChain:
             if (tail := dig(job, "status", "failureLog", "tail"))
         }
 
-    def record(self) -> Json:
-        return {
-            "certification": _trimmed(self.certification),
-            "workflows": [_trimmed(item) for item in self._workflows.values()],
-            "jobs": [_trimmed(item) for item in self._jobs.values()],
-            "measurements": [_trimmed(item) for item in self._measurements.values()],
-            "failedNodes": [self._failed[key] for key in sorted(self._failed)],
-        }
+    def record(self) -> CreObjects:
+        """What run.json keeps."""
+        return CreObjects(
+            certification=_trimmed(self.certification),
+            workflows=[_trimmed(item) for item in self._workflows.values()],
+            jobs=[_trimmed(item) for item in self._jobs.values()],
+            measurements=[_trimmed(item) for item in self._measurements.values()],
+            failed_nodes=[FailedNode(**self._failed[key]) for key in sorted(self._failed)],
+        )
 
 
 def _failed_nodes(config_map: Json) -> list[Json]:

@@ -4,13 +4,16 @@ from collections.abc import Iterable
 
 from aicr_compile.applier.kube import Kube
 from aicr_compile.applier.resources import NODES, name_of
+from aicr_compile.applier.roles import is_judged, role_of
+from aicr_compile.applier.session import seconds_of
 from aicr_compile.core import names
-from aicr_compile.core.constraints import OS_LABEL
+from aicr_compile.core.kubernetes import true_conditions
 from aicr_compile.core.located import Json, dig, dig_list, dig_map
-from aicr_compile.formats.bundle import true_conditions
+from aicr_compile.formats.bundle import Saving
+from aicr_compile.formats.record import ClusterFacts, ContainerFacts, EventFacts, NodeFacts, PodFacts
 
 _LABELS = (
-    OS_LABEL,
+    names.OS_LABEL,
     names.PRODUCT,
     "nvidia.com/gpu.clique",
     "nvidia.com/cuda.driver",
@@ -20,54 +23,54 @@ _LABELS = (
 )
 
 
-def role_of(pod: Json) -> str:
-    return str(dig(pod, "metadata", "labels", names.ROLE_LABEL, default=""))
-
-
 def container_statuses(pod: Json) -> list[Json]:
     return [*dig_list(pod, "status", "initContainerStatuses"), *dig_list(pod, "status", "containerStatuses")]
 
 
-def pod_facts(pod: Json) -> Json:
+def _container_facts(spec: Json, status: Json) -> ContainerFacts:
+    state = dig_map(status, "state", "terminated") or dig_map(status, "state", "waiting")
+    facts = ContainerFacts(
+        name=spec["name"],
+        image=spec.get("image", ""),
+        image_id=status.get("imageID", ""),
+        resources=spec.get("resources", {}),
+        exit_code=state.get("exitCode"),
+        reason=state.get("reason", ""),
+        message=state.get("message", ""),
+    )
+    # A container that never started has the epoch as its start.
+    if state.get("startedAt") and state.get("finishedAt") and (started := seconds_of(state["startedAt"])) > 0:
+        facts.ran_seconds = seconds_of(state["finishedAt"]) - started
+    return facts
+
+
+def pod_facts(pod: Json, saving: Saving) -> PodFacts:
+    """Without what only its log, or the order of events, can tell."""
     statuses = {status["name"]: status for status in container_statuses(pod)}
-    containers = []
-    for spec in (*dig_list(pod, "spec", "initContainers"), *dig_list(pod, "spec", "containers")):
-        status = statuses.get(spec["name"], {})
-        state = dig_map(status, "state", "terminated") or dig_map(status, "state", "waiting")
-        containers.append(
-            {
-                "name": spec["name"],
-                "image": spec.get("image", ""),
-                "imageID": status.get("imageID", ""),
-                "resources": spec.get("resources", {}),
-            }
-            | {
-                "exitCode": state.get("exitCode"),
-                "reason": state.get("reason", ""),
-                "message": state.get("message", ""),
-            }
-        )
-    return {
-        "name": name_of(pod),
-        "role": role_of(pod),
-        "node": dig(pod, "spec", "nodeName", default=""),
-        "hostname": dig(pod, "spec", "hostname", default=name_of(pod)),
-        "phase": dig(pod, "status", "phase", default=""),
-        "reason": dig(pod, "status", "reason", default=""),
-        "message": dig(pod, "status", "message", default=""),
-        "disruption": true_conditions(pod).get("DisruptionTarget", {}).get("reason", ""),
-        "containers": containers,
-    }
+    specs = (*dig_list(pod, "spec", "initContainers"), *dig_list(pod, "spec", "containers"))
+    return PodFacts(
+        name=name_of(pod),
+        role=role_of(pod, saving),
+        judged=is_judged(pod, saving),
+        node=dig(pod, "spec", "nodeName", default=""),
+        hostname=dig(pod, "spec", "hostname", default=name_of(pod)),
+        phase=dig(pod, "status", "phase", default=""),
+        reason=dig(pod, "status", "reason", default=""),
+        message=dig(pod, "status", "message", default=""),
+        disruption=true_conditions(pod).get("DisruptionTarget", {}).get("reason", ""),
+        containers=[_container_facts(spec, statuses.get(spec["name"], {})) for spec in specs],
+    )
 
 
-def event_facts(event: Json) -> Json:
-    about = f"{dig(event, 'involvedObject', 'kind')}/{dig(event, 'involvedObject', 'name')}"
-    when = event.get("lastTimestamp") or event.get("eventTime") or event["metadata"]["creationTimestamp"]
-    return {
-        "time": when,
-        "object": about,
-        **{key: event.get(key) or "" for key in ("type", "reason", "message")},
-    }
+def event_facts(event: Json) -> EventFacts:
+    """Of either of Kubernetes' two ways to write an event."""
+    return EventFacts(
+        time=event.get("lastTimestamp") or event.get("eventTime") or event["metadata"]["creationTimestamp"],
+        object=f"{dig(event, 'involvedObject', 'kind')}/{dig(event, 'involvedObject', 'name')}",
+        type=event.get("type") or "",
+        reason=event.get("reason") or "",
+        message=event.get("message") or "",
+    )
 
 
 def node_trouble(node: Json) -> str:
@@ -79,28 +82,23 @@ def node_trouble(node: Json) -> str:
     return " and ".join(state for state, holds in states.items() if holds)
 
 
-def node_facts(node: Json) -> Json:
+def node_facts(node: Json) -> NodeFacts:
+    """With just the labels and annotations that the evaluator reads."""
     info = dig_map(node, "status", "nodeInfo")
-    return {
-        **{key: info.get(key, "") for key in ("osImage", "kernelVersion", "architecture", "kubeletVersion")},
-        "trouble": node_trouble(node),
-        "labels": {
-            key: value
-            for key, value in dig_map(node, "metadata", "labels").items()
-            if key.startswith(_LABELS)
-        },
-        "annotations": {
-            key: value
-            for key, value in dig_map(node, "metadata", "annotations").items()
-            if key == names.HAMI_CORDON
-        },
-    }
+    labels, annotations = dig_map(node, "metadata", "labels"), dig_map(node, "metadata", "annotations")
+    return NodeFacts(
+        os_image=info.get("osImage", ""),
+        kernel_version=info.get("kernelVersion", ""),
+        architecture=info.get("architecture", ""),
+        kubelet_version=info.get("kubeletVersion", ""),
+        trouble=node_trouble(node),
+        labels={key: value for key, value in labels.items() if key.startswith(_LABELS)},
+        annotations={key: value for key, value in annotations.items() if key == names.HAMI_CORDON},
+    )
 
 
-def cluster_facts(kube: Kube, node_names: Iterable[str], patience: float) -> Json:
+def cluster_facts(kube: Kube, node_names: Iterable[str], patience: float) -> ClusterFacts:
+    """The server's version, and those of these nodes that still exist."""
     nodes = {name: kube.get(NODES, None, name, patience) for name in sorted(node_names)}
     version = kube.call("GET", "/version", patience=patience)["gitVersion"]
-    return {
-        "serverVersion": version,
-        "nodes": {name: node_facts(node) for name, node in nodes.items() if node},
-    }
+    return ClusterFacts(version, {name: node_facts(node) for name, node in nodes.items() if node})

@@ -13,6 +13,7 @@ from aicr_compile.applier.trainer import HOME, TrainerInstall
 from aicr_compile.core.errors import RemoteError, abbreviate
 from aicr_compile.core.located import Json
 from aicr_compile.core.markup import count
+from aicr_compile.formats.bundle import RunSpec
 
 
 class Found(NamedTuple):
@@ -23,9 +24,9 @@ class Found(NamedTuple):
     tenant: Tenancy | None = None
 
 
-def cleanup(session: Session, runs: Sequence[Json]) -> list[str]:
+def cleanup(session: Session, runs: Sequence[RunSpec]) -> list[str]:
     """Tears down one bundle's runs, live pods and all, unless their owner is alive. Returns the problems."""
-    wanted = {run["namespace"] for run in runs}
+    wanted = {run.namespace for run in runs}
     present = [item for item in session.kube.list(r.NAMESPACES) if r.name_of(item) in wanted]
     if not present:
         session.say("no namespace of this bundle is on the cluster")

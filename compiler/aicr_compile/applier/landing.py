@@ -7,12 +7,13 @@ from aicr_compile.core.errors import abbreviate
 from aicr_compile.core.located import Json, dig, dig_list, dig_map
 from aicr_compile.core.names import HOSTNAME
 from aicr_compile.core.quantity import device_count
+from aicr_compile.formats.bundle import RunObjects, RunSpec
 
 _REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
 
 
 def landing_warnings(
-    runs: Sequence[Json], samples: Sequence[Sequence[Json]], nodes: Mapping[str, Json]
+    runs: Sequence[RunSpec], samples: Sequence[RunObjects[Json]], nodes: Mapping[str, Json]
 ) -> list[str]:
     """`samples` holds the objects of one run of each check; `nodes` are the cordoned and dead ones."""
 
@@ -20,13 +21,18 @@ def landing_warnings(
         return abbreviate((f"{name} ({node_trouble(nodes[name])})" for name in sorted(names)), 50)
 
     warnings = []
-    if named := {name for run in runs for name in run["nodes"]} & nodes.keys():
+    if named := {name for run in runs for name in run.nodes} & nodes.keys():
         warnings.append(
             f"this bundle names {listed(named)}. To leave that out, build it again from a new --inventory, "
             "or with another --node"
         )
-    roaming = {run["namespace"] for run in runs if not run["nodes"]}
-    pods = [pod for objects in samples if objects[0]["metadata"]["name"] in roaming for pod in _pods(objects)]
+    roaming = {run.namespace for run in runs if not run.nodes}
+    pods = [
+        pod
+        for objects in samples
+        if objects.namespace["metadata"]["name"] in roaming
+        for pod in _pods(objects)
+    ]
     if reachable := {name for name, node in nodes.items() if any(_fits(pod, node) for pod in pods)}:
         warnings.append(
             f"a run could land on {listed(reachable)}. To keep it off, build with --inventory FILE, "
@@ -35,9 +41,11 @@ def landing_warnings(
     return warnings
 
 
-def _pods(objects: Sequence[Json]) -> Iterator[Json]:
+def _pods(objects: RunObjects[Json]) -> Iterator[Json]:
     """The specs of a run's pods, but for one that only follows the others to their nodes."""
-    for manifest in objects:
+    for manifest in objects.in_order():
+        if "containers" in (own := dig_map(manifest, "spec", "template", "spec")):
+            yield own
         for job in dig_list(manifest, "spec", "template", "spec", "replicatedJobs"):
             pod = dig_map(job, "template", "spec", "template", "spec")
             follows = dig_list(pod, "affinity", "podAffinity", _REQUIRED)

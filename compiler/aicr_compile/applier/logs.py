@@ -10,11 +10,10 @@ from pathlib import Path
 from aicr_compile.applier.kube import ApiError, Kube
 from aicr_compile.applier.resources import PODS
 from aicr_compile.core.located import Json
-from aicr_compile.core.names import MAIN_CONTAINER
-from aicr_compile.formats.evidence import GAP_MARK
+from aicr_compile.formats.bundle import Saving
+from aicr_compile.formats.record import GAP_MARK
 
 _NO_LOG = b"unable to retrieve container logs"  # which the kubelet sends as a log, with status 200
-_ENDINGS = (b"aicr-compile: mpirun exit status", b"Avg bus bandwidth")
 _PROBE = 4096
 
 
@@ -34,8 +33,8 @@ def read_part(kube: Kube, pod: Json, container: str, **query: int) -> bytes:
 
 
 class LogFollower:
-    def __init__(self, kube: Kube, pod: Json, path: Path) -> None:
-        self._kube, self._pod, self._path = kube, pod, path
+    def __init__(self, kube: Kube, pod: Json, path: Path, saving: Saving) -> None:
+        self._kube, self._pod, self._path, self._saving = kube, pod, path, saving
         self._ended = threading.Event()
         self._lock = threading.Lock()  # over the file
         self._piece: Path | None = None  # the stream that is being written, until it is joined on
@@ -48,7 +47,7 @@ class LogFollower:
         self._thread.join(5 if exited else 0.2)
         with self._lock:
             self._join_piece()
-        for attempt in range(5 if exited else 1):
+        for attempt in range(5 if exited and self._saving.end_marks else 1):
             if exited and self._has_ending():
                 return
             time.sleep(2 if attempt else 0)
@@ -68,7 +67,7 @@ class LogFollower:
             pause = min(2 * pause, 5)
 
     def _read(self, piece: Path, follow: bool) -> None:
-        query = {"container": MAIN_CONTAINER, "follow": str(follow).lower()}
+        query = {"container": self._saving.container, "follow": str(follow).lower()}
         response = self._kube.open("GET", _log_path(self._pod), query, timeout=300 if follow else 30)
         with self._lock:
             if follow and self._ended.is_set():  # `finish` does the reading from here on.
@@ -96,7 +95,7 @@ class LogFollower:
 
     def _has_ending(self) -> bool:
         with suppress(OSError, ValueError), _mapped(self._path) as log:
-            return any(log.rfind(ending) >= 0 for ending in _ENDINGS)
+            return any(log.rfind(mark.encode()) >= 0 for mark in self._saving.end_marks)
         return False
 
 

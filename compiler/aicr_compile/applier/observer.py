@@ -1,31 +1,33 @@
 """Watches one run until it ends, and saves its evidence. It only reads, so `collect` uses it too."""
 
-import json
 import threading
 import time
 from collections import Counter
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from pathlib import Path
+from typing import Literal, NamedTuple
 
 from aicr_compile.applier import facts
 from aicr_compile.applier.cre import CreChain
 from aicr_compile.applier.firstend import FirstEnd
 from aicr_compile.applier.kube import ApiError
 from aicr_compile.applier.podlogs import PodLogs
-from aicr_compile.applier.resources import EVENTS, JOB_RESOURCES, PODS, is_live, name_of
+from aicr_compile.applier.resources import EVENTS, PODS, is_live, job_resource, name_of
+from aicr_compile.applier.roles import is_judged, role_of
 from aicr_compile.applier.session import Session, timestamp
 from aicr_compile.applier.stuck import StuckPods
 from aicr_compile.applier.watch import Watch
 from aicr_compile.core.duration import format_duration
 from aicr_compile.core.files import numbered, os_error, write_atomically
+from aicr_compile.core.kubernetes import true_conditions
 from aicr_compile.core.located import Json, dig, dig_list
 from aicr_compile.core.names import LAUNCHER, WORKER
-from aicr_compile.core.schema import FORMAT_VERSION
-from aicr_compile.formats.bundle import JOB_KINDS, true_conditions
-from aicr_compile.formats.evidence import RECORD
+from aicr_compile.formats.bundle import CheckSpec, RunSpec
+from aicr_compile.formats.files import write_record
+from aicr_compile.formats.record import EventFacts, Outcome, RunRecord
 
-Ending = tuple[str, str]  # an outcome of the evidence format, and its detail
+Ending = tuple[Outcome, str]  # with its detail
 LEASE_LOST = "its Lease was taken over or deleted"
 FINAL_MEASUREMENT_SECONDS = 300
 
@@ -43,25 +45,36 @@ def fresh_folder(root: Path, namespace: str) -> Path:
     return folder
 
 
+class Origin(NamedTuple):
+    """What run.json says of who collected it, and from which bundle."""
+
+    collected_by: Literal["run", "collect"]
+    bundle_digest: str
+    workload_digest: str
+
+
 class Observer:
-    def __init__(self, session: Session, run: Json, folder: Path, header: Json) -> None:
-        """`header` is what run.json says of who collected it, and from which bundle."""
-        self._session, self._run, self._folder, self._header = session, run, folder, header
+    """It knows no check: bundle.json says what ends the run, and what to save."""
+
+    def __init__(
+        self, session: Session, run: RunSpec, check: CheckSpec, folder: Path, origin: Origin
+    ) -> None:
+        self._session, self._run, self._folder, self._origin = session, run, folder, origin
+        self._kind, self._saving = check.job, check.saving
         self._changed = threading.Event()
         self._started = session.kube.now()
-        self._chain = CreChain(session.kube, run["namespace"]) if run["kind"] == "Certification" else None
+        self._chain = CreChain(session.kube, run.namespace) if "cre" in check.saving.objects else None
         self._watches: dict[str, Watch] = {}
-        self._logs = PodLogs(session.kube, folder)
-        self._stuck = StuckPods(session.grace, run["kind"] == "TrainJob", self._events_if_any)
-        self._first_end = FirstEnd()
+        self._logs = PodLogs(session.kube, folder, check.saving)
+        self._stuck = StuckPods(session.grace, check.saving, self._events_if_any)
+        self._first_end = FirstEnd(check.saving.container)
         self._progress = ""
         self._ended_at: float | None = None
         self._read_chain_at = 0.0
 
     def start(self) -> None:
-        kube, namespace = self._session.kube, self._run["namespace"]
-        job_resource = JOB_RESOURCES[self._run["kind"]]
-        self._watches["job"] = Watch(kube, job_resource, namespace, lambda _: self._changed.set())
+        kube, namespace = self._session.kube, self._run.namespace
+        self._watches["job"] = Watch(kube, job_resource(self._kind), namespace, lambda _: self._changed.set())
         self._watches["pods"] = Watch(kube, PODS, namespace, self._pods_changed)
         for watch in self._watches.values():
             watch.start()
@@ -98,7 +111,7 @@ class Observer:
 
     def _job(self) -> Json:
         seen = self._watches["job"].seen.values() if "job" in self._watches else ()
-        return next((item for item in seen if name_of(item) == self._run["jobName"]), {})
+        return next((item for item in seen if name_of(item) == self._run.job_name), {})
 
     def _tend(self) -> None:
         """Takes what may be gone by the time that the run ends."""
@@ -109,27 +122,28 @@ class Observer:
             self._read_chain_at = time.monotonic()
         roles = {WORKER: "worker", LAUNCHER: "launcher"}
         phases = Counter(
-            f"{roles.get(facts.role_of(pod), 'pod')} {dig(pod, 'status', 'phase')}" for pod in self._pods()
+            f"{roles.get(role_of(pod, self._saving), 'pod')} {dig(pod, 'status', 'phase')}"
+            for pod in self._pods()
         )
         progress = ", ".join(f"{number} {phase}" for phase, number in sorted(phases.items())) or "no pods"
         if progress != self._progress:
             self._progress = progress
-            self._session.say(f"{self._run['name']}: {progress}")
+            self._session.say(f"{self._run.name}: {progress}")
 
     def _ending(self, waiting: bool) -> Ending | None:
-        job, kind = self._job(), JOB_KINDS[self._run["kind"]]
+        job, kind = self._job(), self._kind
         holds = true_conditions(job)
-        condition = holds.get(kind.failed[0]) or holds.get(kind.succeeded)
+        condition = holds.get(kind.failed) or holds.get(kind.succeeded)
         if not condition:
             self._ended_at = None  # CRE may reopen a failed Certification.
-            live = self._watches["job"].objects.get(self._run["jobName"])
+            live = self._watches["job"].objects.get(self._run.job_name)
             gone = job and dig(live, "metadata", "uid") != job["metadata"]["uid"]
-            return ("error", f"someone deleted the {self._run['kind']}") if gone else None
+            return ("error", f"someone deleted the {self._run.kind}") if gone else None
         self._ended_at = self._ended_at or time.monotonic()
         failed, waited = condition["type"] != kind.succeeded, time.monotonic() - self._ended_at
         if waiting and not self._session.stop.is_set():
             # The watch of the pods may be a moment behind that of their job.
-            if waited < 2 and any(facts.role_of(pod) == LAUNCHER and is_live(pod) for pod in self._pods()):
+            if waited < 2 and any(is_judged(pod, self._saving) and is_live(pod) for pod in self._pods()):
                 return None
             if (
                 self._chain
@@ -142,11 +156,11 @@ class Observer:
             return "timeout", detail
         return "failed" if failed else "complete", detail
 
-    def _events(self, patience: float) -> list[Json]:
-        events = map(facts.event_facts, self._session.kube.list(EVENTS, self._run["namespace"], patience))
-        return sorted(events, key=lambda event: event["time"])[-200:]
+    def _events(self, patience: float) -> list[EventFacts]:
+        events = map(facts.event_facts, self._session.kube.list(EVENTS, self._run.namespace, patience))
+        return sorted(events, key=lambda event: event.time)[-200:]
 
-    def _events_if_any(self) -> list[Json]:
+    def _events_if_any(self) -> list[EventFacts]:
         with suppress(ApiError):
             return self._events(patience=0)
         return []
@@ -159,35 +173,35 @@ class Observer:
         gpus = self._logs.finish(pods)
         conditions = true_conditions(job).values() if ending[0] in ("complete", "failed") else ()
         ended = [item["lastTransitionTime"] for item in conditions if "lastTransitionTime" in item]
-        record: Json = self._header | {
-            "formatVersion": FORMAT_VERSION,
-            "run": self._run["name"],
-            **{key: self._run[key] for key in ("check", "namespace", "gate")},
-            "workloadDigest": self._header.get("workloadDigest", self._run["workloadDigest"]),
-            "startedAt": dig(job, "metadata", "creationTimestamp", default=timestamp(self._started)),
-            "finishedAt": max(ended, default=timestamp(kube.now())),
-            "outcome": ending[0],
-            "detail": ending[1],
-            "conditions": dig_list(job, "status", "conditions"),
-            "pods": [
-                facts.pod_facts(pod) | self._first_end.facts(pod) | {"gpus": gpus.get(name_of(pod), [])}
-                for pod in pods
-            ],
-        }
-        nodes = {
-            *self._run["nodes"],
-            *(pod["node"] for pod in record["pods"] if pod["role"] == WORKER and pod["node"]),
-        }
+        record = RunRecord(
+            format_version=1,
+            run=self._run.name,
+            check=self._run.check,
+            namespace=self._run.namespace,
+            gate=self._run.gate,
+            collected_by=self._origin.collected_by,
+            bundle_digest=self._origin.bundle_digest,
+            workload_digest=self._origin.workload_digest,
+            started_at=dig(job, "metadata", "creationTimestamp", default=timestamp(self._started)),
+            finished_at=max(ended, default=timestamp(kube.now())),
+            outcome=ending[0],
+            detail=ending[1],
+            conditions=dig_list(job, "status", "conditions"),
+        )
+        for pod in pods:
+            record.pods.append(found := facts.pod_facts(pod, self._saving))
+            found.ended_first, found.gpus = self._first_end.ended_first(pod), gpus.get(found.name, [])
+        nodes = {*self._run.nodes, *(worker.node for worker in record.workers)}
         try:
             if self._chain and job:
                 self._chain.refresh(job, patience=20)
-            record["cluster"] = facts.cluster_facts(kube, nodes, patience=20)
-            record["events"] = self._events(patience=20)
+            record.cluster = facts.cluster_facts(kube, nodes, patience=20)
+            record.events = self._events(patience=20)
         except ApiError as error:
-            record["incomplete"] = str(error)
-            self._session.say(f"warning: {self._run['name']}: some evidence could not be read: {error}")
+            record.incomplete = str(error)
+            self._session.say(f"warning: {self._run.name}: some evidence could not be read: {error}")
         if self._chain and job:
-            record["cre"] = self._chain.record()
+            record.cre = self._chain.record()
             for name, tail in self._chain.failure_logs.items():
                 write_atomically(self._folder / f"{name}.failure.log", tail.encode(errors="replace"))
-        write_atomically(self._folder / RECORD, json.dumps(record, indent=2, sort_keys=True).encode() + b"\n")
+        write_record(record, self._folder)

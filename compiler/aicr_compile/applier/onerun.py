@@ -7,20 +7,22 @@ from typing import NamedTuple
 
 from aicr_compile.applier import resources as r
 from aicr_compile.applier.kube import ApiError
-from aicr_compile.applier.observer import LEASE_LOST, Ending, Observer, fresh_folder
+from aicr_compile.applier.observer import LEASE_LOST, Ending, Observer, Origin, fresh_folder
 from aicr_compile.applier.ownership import Claim
 from aicr_compile.applier.session import Interrupted, Session
 from aicr_compile.applier.teardown import Remains, tear_down
 from aicr_compile.core.errors import InputError, RemoteError
+from aicr_compile.core.kubernetes import generated_claim_template
 from aicr_compile.core.located import Json, replaced
-from aicr_compile.formats.bundle import generated_claim_template
+from aicr_compile.formats.bundle import CheckSpec, RunObjects, RunSpec
 
 _CLAIM_TEMPLATE_SECONDS = 120
 
 
 class Task(NamedTuple):
-    run: Json
-    objects: Sequence[Json]
+    run: RunSpec
+    check: CheckSpec
+    objects: RunObjects[Json]
     secrets: Sequence[Json]  # to copy in
     evidence: Path
     bundle_digest: str
@@ -38,12 +40,14 @@ def carry_out(session: Session, task: Task, claim: Claim) -> Result:
     run, problems, saved = task.run, [], False
     ending: Ending = "error", "the applier failed"
     try:
-        folder = fresh_folder(task.evidence, run["namespace"])
-        observer = Observer(session, run, folder, {"collectedBy": "run", "bundleDigest": task.bundle_digest})
+        folder = fresh_folder(task.evidence, run.namespace)
+        observer = Observer(
+            session, run, task.check, folder, Origin("run", task.bundle_digest, run.workload_digest)
+        )
         try:
             observer.start()
             _create(session, task, claim)
-            ending = observer.wait(_time_limit(session, run), lambda: claim.lease.lost)
+            ending = observer.wait(_time_limit(session, run, task.check), lambda: claim.lease.lost)
             if not claim.lease.confirm():  # Pods that someone else deleted say nothing of their nodes.
                 ending = "error", LEASE_LOST
         except RemoteError as error:
@@ -54,14 +58,14 @@ def carry_out(session: Session, task: Task, claim: Claim) -> Result:
         finally:
             observer.save(ending)
         saved = True
-        session.say(f"{run['name']}: {ending[0]}; evidence is in {folder}")
+        session.say(f"{run.name}: {ending[0]}; evidence is in {folder}")
     except (InputError, OSError) as error:
-        problems.append(f"{run['name']}: its evidence could not be saved: {error}")
+        problems.append(f"{run.name}: its evidence could not be saved: {error}")
     finally:
         remains = _finish(session, task, claim)
     finished = ending[0] in ("complete", "failed")
     if not finished:
-        problems.append(": ".join(filter(None, (run["name"], *ending))))
+        problems.append(": ".join(filter(None, (run.name, *ending))))
     if remains.warning:
         session.say(f"warning: {remains.warning}")
     # A kept run that has not finished still holds the GPUs which the next wave needs.
@@ -72,20 +76,20 @@ def carry_out(session: Session, task: Task, claim: Claim) -> Result:
     )
 
 
-def _time_limit(session: Session, run: Json) -> float:
-    """By default just ahead of a TrainJob's own backstop, which deletes the logs."""
-    usual = float(run["deadlineSeconds"] - 30)
-    if session.timeout and session.timeout > run["deadlineSeconds"] and run["kind"] == "TrainJob":
+def _time_limit(session: Session, run: RunSpec, check: CheckSpec) -> float:
+    """By default just ahead of the job's own backstop, which deletes the logs."""
+    usual = float(run.deadline_seconds - 30)
+    if session.timeout and session.timeout > run.deadline_seconds and check.saving.own_pods:
         session.say(
-            f"warning: {run['name']}: the TrainJob's own deadline comes before --timeout; "
+            f"warning: {run.name}: the {run.kind}'s own deadline comes before --timeout; "
             "the recipe's `timeout` sets it"
         )
     return session.timeout or usual
 
 
 def _create(session: Session, task: Task, claim: Claim) -> None:
-    kube, namespace = session.kube, task.run["namespace"]
-    *setup, job = task.objects[1:]
+    kube, namespace = session.kube, task.run.namespace
+    setup, job = task.objects.setup, task.objects.job
 
     def go_on() -> bool:
         return not session.stop.is_set() and not claim.lease.lost
@@ -107,7 +111,7 @@ def _create(session: Session, task: Task, claim: Claim) -> None:
                     f"the {manifest['kind']} {r.name_of(manifest)} was refused: {error}"
                 ) from None
 
-    session.say(f"{task.run['name']}: starting in {namespace}")
+    session.say(f"{task.run.name}: starting in {namespace}")
     for manifest in (
         *(replaced(secret, ("metadata", "namespace"), namespace) for secret in task.secrets),
         *setup,
@@ -126,6 +130,6 @@ def _create(session: Session, task: Task, claim: Claim) -> None:
 def _finish(session: Session, task: Task, claim: Claim) -> Remains:
     if task.keep:
         claim.lease.release()
-        return Remains(warning=f"--keep: the namespace {task.run['namespace']} stays until `cleanup` or `gc`")
-    session.say(f"{task.run['name']}: tearing down")
-    return tear_down(session, claim, task.run["kind"] == "Certification")
+        return Remains(warning=f"--keep: the namespace {task.run.namespace} stays until `cleanup` or `gc`")
+    session.say(f"{task.run.name}: tearing down")
+    return tear_down(session, claim, "cre" in task.check.saving.objects)

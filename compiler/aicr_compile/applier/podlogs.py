@@ -5,14 +5,15 @@ from collections import deque
 from collections.abc import Sequence
 from pathlib import Path
 
-from aicr_compile.applier.facts import container_statuses, role_of
+from aicr_compile.applier.facts import container_statuses
 from aicr_compile.applier.kube import Kube
 from aicr_compile.applier.logs import LogFollower, read_part
 from aicr_compile.applier.resources import is_live, name_of
+from aicr_compile.applier.roles import is_judged, is_worker, role_of
 from aicr_compile.core.files import write_atomically
 from aicr_compile.core.located import Json, dig
-from aicr_compile.core.names import LAUNCHER, MAIN_CONTAINER, WORKER
-from aicr_compile.formats.evidence import LAUNCHER_LOG
+from aicr_compile.formats.bundle import Saving
+from aicr_compile.formats.record import LAUNCHER_LOG, GpuFacts
 
 TAIL_LINES = 200
 _GPU = re.compile(r"^aicr-gpu: *(\d{1,4}), *(GPU-[\w-]+), *([0-9A-Fa-f:.]+)\s*$", re.MULTILINE)
@@ -21,56 +22,62 @@ _GPU = re.compile(r"^aicr-gpu: *(\d{1,4}), *(GPU-[\w-]+), *([0-9A-Fa-f:.]+)\s*$"
 class PodLogs:
     """Workers are followed too: JobSet deletes them the moment that the launcher ends."""
 
-    def __init__(self, kube: Kube, folder: Path) -> None:
-        self._kube, self._folder = kube, folder
+    def __init__(self, kube: Kube, folder: Path, saving: Saving) -> None:
+        self._kube, self._folder, self._saving = kube, folder, saving
         self._followers: dict[str, LogFollower] = {}  # by the pod's uid
 
     def _path(self, pod: Json) -> Path:
         return self._folder / f"{name_of(pod)}.log"
 
     def follow(self, pods: Sequence[Json]) -> None:
+        """Those that have started, and are not followed yet."""
         for pod in pods:
             started = dig(pod, "status", "phase") in ("Running", "Succeeded", "Failed")
-            if (
-                started
-                and role_of(pod) in (LAUNCHER, WORKER)
-                and pod["metadata"]["uid"] not in self._followers
-            ):
-                self._followers[pod["metadata"]["uid"]] = LogFollower(self._kube, pod, self._path(pod))
+            if started and role_of(pod, self._saving) and pod["metadata"]["uid"] not in self._followers:
+                self._followers[pod["metadata"]["uid"]] = LogFollower(
+                    self._kube, pod, self._path(pod), self._saving
+                )
 
-    def finish(self, pods: Sequence[Json]) -> dict[str, list[Json]]:
+    def finish(self, pods: Sequence[Json]) -> dict[str, list[GpuFacts]]:
         """`pods` are all that there were, the oldest first. Returns the GPUs that each worker listed."""
         self.follow(pods)
-        gpus = {}
+        gpus, judged = {}, [pod for pod in pods if is_judged(pod, self._saving)]
         for pod in pods:
-            for name in (
-                status["name"] for status in container_statuses(pod) if status["name"] != MAIN_CONTAINER
-            ):
-                if tail := read_part(self._kube, pod, name, tailLines=TAIL_LINES):
-                    write_atomically(self._folder / f"{name_of(pod)}.{name}.log", tail)
+            self._save_other_containers(pod)
             if follower := self._followers.get(pod["metadata"]["uid"]):
-                ran = any(
-                    s["name"] == MAIN_CONTAINER and "waiting" not in s.get("state", {})
-                    for s in container_statuses(pod)
-                )
-                follower.finish(
-                    exited=role_of(pod) == LAUNCHER
-                    and not is_live(pod)
-                    and (ran or not container_statuses(pod))
-                )
-            if role_of(pod) == WORKER and self._path(pod).exists():
-                gpus[name_of(pod)] = _cut_to_tail(self._path(pod))
-        # Where CRE retried, the newest launcher's log is the run's. The others keep their pods' names.
-        for pod in [pod for pod in pods if role_of(pod) == LAUNCHER][-1:]:
-            if self._path(pod).exists():
-                self._path(pod).rename(self._folder / LAUNCHER_LOG)
+                follower.finish(exited=pod in judged and self._has_exited(pod))
+            if is_worker(pod, self._saving) and self._path(pod).exists():
+                gpus[name_of(pod)] = _listed_gpus(self._path(pod))
+                if pod not in judged:
+                    _cut_to_tail(self._path(pod))
+        # Where a controller retried, the newest judged pod's log is the run's. The others keep their names.
+        if judged and self._path(judged[-1]).exists():
+            self._path(judged[-1]).rename(self._folder / LAUNCHER_LOG)
         return gpus
 
+    def _save_other_containers(self, pod: Json) -> None:
+        for name in (status["name"] for status in container_statuses(pod)):
+            if name != self._saving.container and (
+                tail := read_part(self._kube, pod, name, tailLines=TAIL_LINES)
+            ):
+                write_atomically(self._folder / f"{name_of(pod)}.{name}.log", tail)
 
-def _cut_to_tail(path: Path) -> list[Json]:
+    def _has_exited(self, pod: Json) -> bool:
+        statuses = container_statuses(pod)
+        ran = any(
+            status["name"] == self._saving.container and "waiting" not in status.get("state", {})
+            for status in statuses
+        )
+        return not is_live(pod) and (ran or not statuses)
+
+
+def _listed_gpus(path: Path) -> list[GpuFacts]:
     with path.open("rb") as file:
         head = file.read(1 << 16).decode(errors="replace")
-        file.seek(0)
+    return [GpuFacts(int(index), uuid, bus) for index, uuid, bus in _GPU.findall(head)]
+
+
+def _cut_to_tail(path: Path) -> None:
+    with path.open("rb") as file:
         tail = b"".join(deque(file, TAIL_LINES))
     write_atomically(path, tail)
-    return [{"index": int(index), "uuid": uuid, "busId": bus} for index, uuid, bus in _GPU.findall(head)]

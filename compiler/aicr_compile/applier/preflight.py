@@ -1,6 +1,7 @@
 """Everything that can be known before anything is created."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from aicr_compile.applier import resources as r
 from aicr_compile.applier import rights
@@ -11,15 +12,17 @@ from aicr_compile.applier.ownership import marked, require_reclaimable
 from aicr_compile.applier.readiness import crd_problems, cre_problems, trainer_problems
 from aicr_compile.applier.session import Session
 from aicr_compile.applier.teardown import SLOW_NAMESPACE
-from aicr_compile.core.constraints import check_constraint, cluster_reader
+from aicr_compile.core.constraints import check_constraint
 from aicr_compile.core.errors import RemoteError, abbreviate
 from aicr_compile.core.located import Json, dig, dig_map, replaced
 from aicr_compile.core.names import GPU
+from aicr_compile.formats.bundle import Bundle, RunObjects, RunSpec
+from aicr_compile.formats.record import ClusterFacts, NodeFacts, cluster_reader
 
 
-def check_namespaces(session: Session, runs: Sequence[Json]) -> None:
+def check_namespaces(session: Session, runs: Sequence[RunSpec]) -> None:
     """A rival may be in a later wave, on the same nodes. Claims are what decides; this only fails early."""
-    wanted = {run["namespace"] for run in runs}
+    wanted = {run.namespace for run in runs}
 
     def terminating() -> list[Json]:
         present = [item for item in session.kube.list(r.NAMESPACES) if r.name_of(item) in wanted]
@@ -27,7 +30,7 @@ def check_namespaces(session: Session, runs: Sequence[Json]) -> None:
             require_reclaimable(session, namespace)
         return [item for item in present if r.is_terminating(item)]
 
-    if terminating() and runs[-1]["wave"] > 1:
+    if terminating() and runs[-1].wave > 1:
         # Its owner may be between two waves, and about to claim the next.
         session.say("waiting for an earlier run's namespace to finish terminating")
         session.wait_until(lambda: not terminating(), SLOW_NAMESPACE + 5)
@@ -48,13 +51,18 @@ def check_rights(session: Session, kinds: set[str], extra: rights.Rights) -> Non
         )
 
 
+def needs_trainer(bundle: Bundle) -> bool:
+    """Every job that Kubernetes does not know by itself is a TrainJob, or makes one."""
+    return any(not check.job.is_built_in for check in bundle.checks.values())
+
+
 def check_cluster(
-    session: Session, manifest: Json, samples: Sequence[Sequence[Json]], installs_trainer: bool
+    session: Session, bundle: Bundle, samples: Sequence[RunObjects[Json]], installs_trainer: bool
 ) -> None:
     """`samples` holds the objects of one run of each check."""
-    kube, kinds = session.kube, {item["kind"] for objects in samples for item in objects}
-    problems = [] if installs_trainer else trainer_problems(kube)
-    if problems and "file" not in manifest["trainer"] and "not installed" in problems[0]:
+    kube, kinds = session.kube, {item["kind"] for objects in samples for item in objects.in_order()}
+    problems = trainer_problems(kube) if needs_trainer(bundle) and not installs_trainer else []
+    if problems and not bundle.trainer.file and "not installed" in problems[0]:
         problems = [
             f"Kubeflow Trainer is not installed ({problems[0]}). "
             "Install it, or build with --trainer-manifests"
@@ -66,51 +74,55 @@ def check_cluster(
         nodes[r.name_of(node)] = _brief(node)
         if node_trouble(node):
             troubled[r.name_of(node)] = node
-    for warning in landing_warnings(manifest["runs"], samples, troubled):
+    for warning in landing_warnings(bundle.runs, samples, troubled):
         session.say(f"warning: {warning}")
-    named = {name for run in manifest["runs"] for name in run["nodes"]}
+    named = {name for run in bundle.runs for name in run.nodes}
     if absent := sorted(named - nodes.keys()):
         problems.append(f"the cluster has no node named {abbreviate(absent)}")
-    problems += _constraint_problems(session, manifest, nodes, named)
+    problems += _constraint_problems(session, bundle, nodes, named)
     if problems:
         raise RemoteError("the preflight failed:\n" + "\n".join(f"  - {problem}" for problem in problems))
 
 
-def _brief(node: Json) -> Json:
+class _Brief(NamedTuple):
+    labels: dict[str, str]
+    has_gpus: bool
+    facts: NodeFacts
+
+
+def _brief(node: Json) -> _Brief:
     has_gpus = dig(node, "status", "allocatable", GPU, default="0") != "0"
-    return {"labels": dig_map(node, "metadata", "labels"), "has_gpus": has_gpus, "facts": node_facts(node)}
+    return _Brief(dig_map(node, "metadata", "labels"), has_gpus, node_facts(node))
 
 
 def _constraint_problems(
-    session: Session, manifest: Json, nodes: dict[str, Json], named: set[str]
+    session: Session, bundle: Bundle, nodes: dict[str, _Brief], named: set[str]
 ) -> list[str]:
-    selectors = [run["nodeSelector"] for run in manifest["runs"] if not run["nodes"]]
+    selectors = [run.node_selector for run in bundle.runs if not run.nodes]
     # A run with only a selector can land on any node that it matches.
     targets = {
-        name: node["facts"]
+        name: node.facts
         for name, node in nodes.items()
         if name in named
-        or (node["has_gpus"] and any(selector.items() <= node["labels"].items() for selector in selectors))
+        or (node.has_gpus and any(selector.items() <= node.labels.items() for selector in selectors))
     }
-    read = cluster_reader(
-        [{"serverVersion": session.kube.call("GET", "/version")["gitVersion"], "nodes": targets}]
-    )
+    read = cluster_reader([ClusterFacts(session.kube.call("GET", "/version")["gitVersion"], targets)])
     problems = []
-    for found in (check_constraint(constraint, read) for constraint in manifest["constraints"]):
-        text = f"the constraint {found['name']} {found['expected']}: {found['detail']}"
-        if found["status"] == "fail":
+    for found in (check_constraint(constraint, read) for constraint in bundle.constraints):
+        text = f"the constraint {found.name} {found.expected}: {found.detail}"
+        if found.status == "fail":
             problems.append(text)
-        elif found["status"] != "pass":
-            session.say(f"{'warning' if found['status'] == 'warning' else 'not checked'}: {text}")
+        elif found.status != "pass":
+            session.say(f"{'warning' if found.status == 'warning' else 'not checked'}: {text}")
     return problems
 
 
-def dry_run(session: Session, samples: Sequence[Sequence[Json]]) -> None:
+def dry_run(session: Session, samples: Sequence[RunObjects[Json]]) -> None:
     """The server dry-runs an object only in a namespace that exists, so `default` stands in."""
-    for namespace, *objects in samples:
+    for objects in samples:
         trials = [
-            marked(namespace, session.holder),
-            *(replaced(item, ("metadata", "namespace"), "default") for item in objects),
+            marked(objects.namespace, session.holder),
+            *(replaced(item, ("metadata", "namespace"), "default") for item in (*objects.setup, objects.job)),
         ]
         for manifest in trials:
             what = f"{manifest['kind']} {r.name_of(manifest)}"

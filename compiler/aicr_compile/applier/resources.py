@@ -2,6 +2,7 @@
 
 from aicr_compile.applier.kube import Resource
 from aicr_compile.core.located import Json, dig
+from aicr_compile.formats.bundle import JobKind
 
 NAMESPACES = Resource("v1", "namespaces")
 NODES = Resource("v1", "nodes")
@@ -39,7 +40,6 @@ MEASUREMENTS = {
     kind: Resource(CERTIFICATIONS.api_version, f"{kind.lower()}s")
     for kind in ("BandwidthMeasurement", "GoodputMeasurement")
 }
-JOB_RESOURCES = {"TrainJob": TRAINJOBS, "Certification": CERTIFICATIONS}
 # What is looked for in a namespace that an install made, before that is deleted.
 TENANT_KINDS = (
     DEPLOYMENTS,
@@ -61,6 +61,11 @@ def resource_of(manifest: Json) -> Resource:
     kind = manifest["kind"].lower()
     plural = f"{kind[:-1]}ies" if kind.endswith("y") else f"{kind}es" if kind.endswith("s") else f"{kind}s"
     return Resource(manifest["apiVersion"], plural)
+
+
+def job_resource(job: JobKind) -> Resource:
+    """Where the API server keeps a run's job."""
+    return Resource(job.api_version, job.plural)
 
 
 def name_of(item: Json) -> str:

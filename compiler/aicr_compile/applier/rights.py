@@ -38,6 +38,7 @@ PREFLIGHT: Rights = [
 # What `run` needs for each kind that a bundle may hold.
 BY_KIND: dict[str, Rights] = {
     "TrainJob": [(r.TRAINJOBS, (*_CREATE, *_WATCH))],
+    "Job": [(r.BATCH_JOBS, (*_CREATE, *_WATCH))],
     "TrainingRuntime": [(r.RUNTIMES, _CREATE)],
     "ComputeDomain": [(r.COMPUTE_DOMAINS, _CREATE), (r.CLAIM_TEMPLATES, _GET)],
     "ResourceClaimTemplate": [(r.CLAIM_TEMPLATES, _CREATE)],
@@ -70,7 +71,7 @@ INSTALL_TRAINER: Rights = [
 ]
 COMMANDS: dict[str, Rights] = {
     "run": [*RUN, *PREFLIGHT, *(right for rights in BY_KIND.values() for right in rights)],
-    "collect": [*_OBSERVE, (r.TRAINJOBS, _WATCH), (r.RUNTIMES, _GET), *_CRE_READ],
+    "collect": [*_OBSERVE, (r.TRAINJOBS, _WATCH), (r.BATCH_JOBS, _WATCH), (r.RUNTIMES, _GET), *_CRE_READ],
     "cleanup": [*_OWN, *_CRE_DELETE],
     "gc": [*_OWN, *_CRE_DELETE],
     "inventory": [(r.NODES, _LIST), (r.PODS, _LIST), (r.NETWORKS, _LIST)],

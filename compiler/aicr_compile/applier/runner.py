@@ -35,17 +35,21 @@ def run_bundle(session: Session, bundle: StoredBundle, options: RunOptions) -> O
     """Raises only while no run has started."""
     install = TrainerInstall(session)
     # The runs of a check hold the same kinds.
-    samples = [bundle.objects(run) for run in {run["check"]: run for run in bundle.runs}.values()]
-    kinds = {item["kind"] for objects in samples for item in objects}
-    trainer = [] if bundle.manifest["trainer"]["declared"] else bundle.trainer_objects()
+    samples = [bundle.objects(run) for run in {run.check: run for run in bundle.index.runs}.values()]
+    kinds = {item["kind"] for objects in samples for item in objects.in_order()}
+    trainer = (
+        []
+        if bundle.index.trainer.declared or not preflight.needs_trainer(bundle.index)
+        else bundle.trainer_objects()
+    )
     if not options.skip_preflight:
         preflight.check_rights(session, kinds, rights.COPY_SECRET if options.copy_secrets else [])
     installs = bool(trainer) and install.is_needed()
     if not options.skip_preflight:
         if installs:
             preflight.check_rights(session, set(), rights.INSTALL_TRAINER)
-        preflight.check_cluster(session, bundle.manifest, samples, installs)
-    preflight.check_namespaces(session, bundle.runs)
+        preflight.check_cluster(session, bundle.index, samples, installs)
+    preflight.check_namespaces(session, bundle.index.runs)
     secrets = [_read_secret(session, *source) for source in options.copy_secrets]
     outcome = Outcome(set(), [])
     if options.dry_run:
@@ -90,7 +94,7 @@ def _read_secret(session: Session, namespace: str, name: str) -> Json:
 def _run_waves(
     session: Session, bundle: StoredBundle, options: RunOptions, secrets: Sequence[Json], outcome: Outcome
 ) -> None:
-    grouped = waves(bundle.runs)
+    grouped = waves(bundle.index.runs).values()
     for number, wave in enumerate(grouped, 1):
         if session.stop.is_set():
             outcome.problems.append(f"interrupted before wave {number} of {len(grouped)}")
@@ -100,16 +104,17 @@ def _run_waves(
             tasks = [
                 Task(
                     run,
+                    bundle.index.checks[run.check],
                     bundle.objects(run),
                     secrets,
                     options.evidence,
-                    bundle.manifest["digest"],
+                    bundle.index.digest,
                     options.keep,
                 )
                 for run in wave
             ]
             # The first claim is made alone, so that of two processes one gets the whole wave.
-            first = claim(session, tasks[0].objects[0])
+            first = claim(session, tasks[0].objects.namespace)
         except (RemoteError, InputError) as error:
             outcome.problems.append(str(error))
             return
@@ -119,7 +124,7 @@ def _run_waves(
                 for index, task in enumerate(tasks)
             ]
         results = [future.result() for future in futures]
-        outcome.saved.update(run["name"] for run, result in zip(wave, results, strict=True) if result.saved)
+        outcome.saved.update(run.name for run, result in zip(wave, results, strict=True) if result.saved)
         outcome.problems.extend(problem for result in results for problem in result.problems)
         if any(result.must_stop for result in results):
             return
@@ -127,7 +132,7 @@ def _run_waves(
 
 def _claim_and_run(session: Session, task: Task, claimed: Claim | None) -> Result:
     try:
-        claimed = claimed or claim(session, task.objects[0])
+        claimed = claimed or claim(session, task.objects.namespace)
     except RemoteError as error:
         return Result(problems=(str(error),), must_stop=True)
     return carry_out(session, task, claimed)

@@ -4,11 +4,13 @@ import time
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from aicr_compile.applier.facts import container_statuses, role_of
+from aicr_compile.applier.facts import container_statuses
 from aicr_compile.applier.resources import name_of
+from aicr_compile.applier.roles import is_judged, is_worker
+from aicr_compile.core.kubernetes import true_conditions
 from aicr_compile.core.located import Json, dig, dig_list, dig_map
-from aicr_compile.core.names import WORKER
-from aicr_compile.formats.bundle import true_conditions
+from aicr_compile.formats.bundle import Saving
+from aicr_compile.formats.record import EventFacts, Outcome
 
 _PULLING = ("ErrImagePull", "ImagePullBackOff", "InvalidImageName", "ErrImageNeverPull", "ImageInspectError")
 _STARTING = ("CreateContainerConfigError", "CreateContainerError", "CrashLoopBackOff")
@@ -17,23 +19,25 @@ _SILENT_GRACES = 7
 
 
 class _Trouble(NamedTuple):
-    outcome: str
+    outcome: Outcome
     text: str
     may_be_pulling: bool = False
 
 
 class StuckPods:
-    def __init__(self, grace: float, needs_launcher: bool, events: Callable[[], list[Json]]) -> None:
-        self._grace, self._needs_launcher, self._events = grace, needs_launcher, events
+    def __init__(self, grace: float, saving: Saving, events: Callable[[], list[EventFacts]]) -> None:
+        self._grace, self._saving, self._events = grace, saving, events
         self._since: dict[str, float] = {}  # by a pod's name, or by what has not happened
 
-    def ending(self, pods: Sequence[Json]) -> tuple[str, str] | None:
+    def ending(self, pods: Sequence[Json]) -> tuple[Outcome, str] | None:
         """The run's outcome and its detail, once it is time to give up."""
         now, silence = time.monotonic(), self._silence(pods)
         troubles = {name_of(pod): trouble for pod in pods if (trouble := _trouble(pod))}
         self._since = {key: self._since.get(key, now) for key in (*troubles, silence)}
         if silence and now - self._since[silence] > _SILENT_GRACES * self._grace:
-            warnings = [f"{e['reason']}: {e['message']}" for e in self._events() if e["type"] == "Warning"]
+            warnings = [
+                f"{event.reason}: {event.message}" for event in self._events() if event.type == "Warning"
+            ]
             return "stuck", "; ".join([silence, *warnings[-2:]])
         for name, trouble in troubles.items():
             if now - self._since[name] > self._grace:
@@ -51,14 +55,19 @@ class StuckPods:
                 f"the scheduler {unbound[0]['spec']['schedulerName']} "
                 f"has not placed the pod {name_of(unbound[0])}"
             )
-        waiting = all(role_of(pod) == WORKER and "Ready" in true_conditions(pod) for pod in pods)
+        waiting = all(
+            is_worker(pod, self._saving)
+            and not is_judged(pod, self._saving)
+            and "Ready" in true_conditions(pod)
+            for pod in pods
+        )
         return (
-            "the workers are ready, and no launcher was created" if waiting and self._needs_launcher else ""
+            "the workers are ready, and no launcher was created" if waiting and self._saving.own_pods else ""
         )
 
     def _is_pulling(self, name: str) -> bool:
         """While a retry downloads, for minutes, the pod's status still shows the last error."""
-        events = [event["reason"] for event in self._events() if event["object"] == f"Pod/{name}"]
+        events = [event.reason for event in self._events() if event.object == f"Pod/{name}"]
         return events[-1:] == ["Pulling"]
 
 

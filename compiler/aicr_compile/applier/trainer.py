@@ -20,8 +20,8 @@ from aicr_compile.applier.teardown import SLOW_NAMESPACE
 from aicr_compile.applier.trainer_removal import foreign_users, remove_objects
 from aicr_compile.core.errors import RemoteError, abbreviate
 from aicr_compile.core.hashing import sha256
+from aicr_compile.core.kubernetes import TRAINJOB_CRD
 from aicr_compile.core.located import Json, dig
-from aicr_compile.formats.bundle import TRAINJOB_CRD
 
 HOME = "aicr-trainer-install"
 _RECORD = "installed"

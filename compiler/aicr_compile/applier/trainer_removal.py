@@ -7,8 +7,8 @@ from aicr_compile.applier.kube import Kube, Resource
 from aicr_compile.applier.ownership import creator_of
 from aicr_compile.applier.session import Session
 from aicr_compile.core.errors import RemoteError, abbreviate
+from aicr_compile.core.kubernetes import true_conditions
 from aicr_compile.core.located import Json, dig
-from aicr_compile.formats.bundle import true_conditions
 
 _MADE_BY_KUBERNETES = ("kube-root-ca.crt", "default")
 

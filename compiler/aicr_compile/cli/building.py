@@ -6,10 +6,10 @@ from typing import Annotated, Any
 
 from typer import Exit, Option
 
+from aicr_compile.api.door import options_of, sources_of
 from aicr_compile.api.inputs import Inputs
 from aicr_compile.cli.flags import format_flags, input_flags, with_flags
 from aicr_compile.cli.output import FAILED, emit, remark, say
-from aicr_compile.compiler.load.sources import load_sources
 from aicr_compile.compiler.pipeline import compile_sources
 from aicr_compile.core.errors import input_error
 from aicr_compile.core.markup import count, printable
@@ -39,8 +39,8 @@ def build_command(
     if check and not output:
         raise input_error("--check", "it needs a bundle to compare with", "add -o DIR")
     inputs = replace(inputs, **form)
-    compiled = compile_sources(inputs, load_sources(inputs))
-    remark(compiled.context.problems)
+    compiled = compile_sources(options_of(inputs), sources_of(inputs))
+    remark(compiled.problems)
     if not output or str(output) == "-":
         emit(compiled.stream())
     elif check:
@@ -57,4 +57,4 @@ def build_command(
             f"wrote {count(len(compiled.runs), 'run')} in "
             f"{count(compiled.runs[-1].planned.wave, 'wave')} to {output}"
         )
-        emit(compiled.manifest["digest"] + "\n")
+        emit(compiled.index.digest + "\n")

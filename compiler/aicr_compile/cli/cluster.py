@@ -53,7 +53,7 @@ def cleanup_command(
     Example:
       aicr-compile cleanup out
     """
-    runs, seconds = StoredBundle(folder).runs, parse_duration(teardown_timeout, "--teardown-timeout")
+    runs, seconds = StoredBundle(folder).index.runs, parse_duration(teardown_timeout, "--teardown-timeout")
     raise exit_for(gc.cleanup(replace(open_session(), teardown_timeout=seconds), runs))
 
 

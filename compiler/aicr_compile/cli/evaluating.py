@@ -6,15 +6,16 @@ from typing import Annotated
 
 from typer import Argument, Exit, Option
 
-from aicr_compile.api.evaluating import evaluate_log, evaluate_stored
+from aicr_compile.api.bare_log import LogRules, judge_bare_log
+from aicr_compile.api.evaluating import evaluate_stored
 from aicr_compile.cli.flags import DataFolders, OutputFile, ReportFormat, Tolerance
 from aicr_compile.cli.output import BY_VERDICT, emit, say
 from aicr_compile.core.errors import input_error
 from aicr_compile.core.files import os_error, read_text, write_atomically
-from aicr_compile.core.threshold import parse_tolerance
 from aicr_compile.evaluator.quarantine import TITLE, quarantine_files
 from aicr_compile.formats.stored import StoredBundle
-from aicr_compile.reports import check_format, render_report
+from aicr_compile.formats.threshold import parse_tolerance
+from aicr_compile.reports import check_format, render
 
 
 def evaluate_command(
@@ -34,7 +35,13 @@ def evaluate_command(
         bool, Option("--strict", help="A constraint with no reading is inconclusive; one that warns fails.")
     ] = False,
     log: Annotated[
-        Path | None, Option(metavar="FILE", help="In place of a bundle: any nccl-tests log, or - for stdin.")
+        Path | None, Option(metavar="FILE", help="In place of a bundle: one log, or - for stdin.")
+    ] = None,
+    check: Annotated[
+        str | None,
+        Option(
+            "--as", metavar="CHECK", help="For --log: the check that wrote it. Default: an NCCL all-reduce."
+        ),
     ] = None,
     transport: Annotated[
         str | None, Option(metavar="NAME", help="For --log: such as efa, ib or any.")
@@ -42,7 +49,10 @@ def evaluate_command(
     nodes: Annotated[
         int | None, Option(metavar="N", help="For --log: the hosts that must take part.")
     ] = None,
-    threshold: Annotated[str | None, Option(metavar="EXPR", help='For --log: such as ">= 300".')] = None,
+    threshold: Annotated[
+        list[str] | None,
+        Option(metavar="EXPR", help='For --log: such as ">= 300" or "algbw >= 150". Repeatable.'),
+    ] = None,
     data: DataFolders = None,
     form: ReportFormat = "text",
     output: OutputFile = None,
@@ -53,17 +63,18 @@ def evaluate_command(
     Examples:
       aicr-compile evaluate out --evidence evidence --format html -o report.html
       aicr-compile evaluate --log nccl.log --transport efa --nodes 2 --threshold ">= 300"
+      aicr-compile evaluate --log fio.log --as disk-read --data site --threshold ">= 2000"
     """
     check_format(form)
     allowed = None if tolerance is None else parse_tolerance(tolerance)
-    for_log = {"--transport": transport, "--nodes": nodes, "--threshold": threshold}
+    for_log = {"--transport": transport, "--nodes": nodes, "--threshold": threshold or None, "--as": check}
     for_bundle = {
         "DIR": folder,
         "--evidence": evidence,
         "--snapshot": snapshot,
         "--previous": previous,
         "--quarantine": quarantine,
-        "--tolerance": allowed or None,
+        "--tolerance": None if check else allowed or None,
     }
     if misplaced := [
         flag
@@ -74,32 +85,22 @@ def evaluate_command(
             misplaced[0], "this goes with a bundle, not with --log" if log else "this goes with --log only"
         )
     if log:
-        if transport is None or nodes is None or threshold is None:
-            raise input_error(
-                "--log",
-                f"it also needs {' and '.join(flag for flag, value in for_log.items() if value is None)}",
-            )
-        report = evaluate_log(
-            sys.stdin.buffer if str(log) == "-" else log,
-            transport=transport,
-            nodes=nodes,
-            threshold=threshold,
-            data=data or (),
-        )
+        rules = LogRules(check, threshold or (), transport, nodes, allowed)
+        report = judge_bare_log(sys.stdin.buffer if str(log) == "-" else log, rules, data or ())
     elif folder and evidence:
         bundle = StoredBundle(folder)
-        if quarantine and not bundle.manifest["sweep"]:
+        if quarantine and not bundle.index.sweep:
             raise input_error(
                 "--quarantine", "only a sweep can tell which node is at fault", "build with --sweep"
             )
         evaluation = evaluate_stored(bundle, evidence, snapshot, previous, allowed, strict)
         report = evaluation.report
         if quarantine:
-            _write_patches(quarantine_files(evaluation, bundle.manifest), quarantine)
+            _write_patches(quarantine_files(evaluation, bundle.index), quarantine)
     else:
         raise input_error("evaluate", "it needs a bundle and --evidence DIR, or --log FILE")
-    emit(render_report(report, form), output)
-    raise Exit(BY_VERDICT[report["verdict"]])
+    emit(render(report, form), output)
+    raise Exit(BY_VERDICT[report.verdict])
 
 
 def _write_patches(files: dict[str, str], folder: Path) -> None:

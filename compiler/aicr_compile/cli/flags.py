@@ -12,7 +12,7 @@ from typer import Argument, Option
 from aicr_compile.api.inputs import Inputs
 from aicr_compile.core.errors import input_error
 from aicr_compile.core.names import is_object_name
-from aicr_compile.core.threshold import parse_tolerance
+from aicr_compile.formats.threshold import parse_tolerance
 
 Command = Callable[..., None]
 BundleFolder = Annotated[Path, Argument(metavar="DIR", help="A bundle.")]
@@ -111,6 +111,12 @@ def input_flags(
     ] = None,
     data: DataFolders = None,
     no_builtin_overlays: NoBuiltin = False,
+    only: Annotated[
+        list[str] | None,
+        Option(
+            metavar="CHECK", help="Build just this check, whether or not the recipe lists it. Repeatable."
+        ),
+    ] = None,
     node: Annotated[list[str] | None, Option(metavar="NAME", help="A node to run on. Repeatable.")] = None,
     nodes: Annotated[
         int | None, Option(metavar="N", help="Nodes in a run. Default: those named, or 2.")
@@ -125,7 +131,7 @@ def input_flags(
         list[str] | None,
         Option(metavar="KEY[=VALUE][:EFFECT]", help="Tolerate only these taints. Repeatable."),
     ] = None,
-    sweep: Annotated[bool, Option("--sweep", help="Test every eligible node, in pairs.")] = False,
+    sweep: Annotated[bool, Option("--sweep", help="Test every eligible node.")] = False,
     rounds: Annotated[
         int | None, Option(metavar="N", help="Partners for each node of a sweep. Default: 2.")
     ] = None,
@@ -195,6 +201,7 @@ def input_flags(
         rounds=rounds,
         max_parallel=max_parallel,
         retest=retest,
+        only=[name.strip() for given in only or () for name in given.split(",")],
         parameters=pairs("--set", settings),
         run_id=_or_variable(run_id, "AICR_RUN_ID"),
         fabric=_or_variable(fabric, "AICR_NCCL_FABRIC"),

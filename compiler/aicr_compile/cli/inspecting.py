@@ -5,12 +5,12 @@ from typing import Annotated, Any
 
 from typer import Argument
 
+from aicr_compile.api.door import options_of, sources_of
 from aicr_compile.api.inputs import Inputs
 from aicr_compile.cli.flags import DataFolders, NoBuiltin, OutputFile, format_flags, input_flags, with_flags
 from aicr_compile.cli.output import emit, remark, say
 from aicr_compile.compiler.catalog.catalog import Catalog
 from aicr_compile.compiler.emit.explain import explain
-from aicr_compile.compiler.load.sources import load_sources
 from aicr_compile.compiler.pipeline import compile_sources, resolve_recipe
 from aicr_compile.compiler.plan.matrix import HEADER, support_matrix
 from aicr_compile.compiler.resolve.store import build_store
@@ -26,7 +26,7 @@ def list_command(data: DataFolders = None, no_builtin_overlays: NoBuiltin = Fals
     Example:
       aicr-compile list
     """
-    sources = load_sources(Inputs(data=data or (), builtin_overlays=not no_builtin_overlays))
+    sources = sources_of(Inputs(data=data or (), builtin_overlays=not no_builtin_overlays))
     problems = Problems(sources.remarks)
     catalog = Catalog(sources.layers, problems)
     matrix = support_matrix(catalog, build_store(sources.layers, None, problems))
@@ -58,7 +58,7 @@ def resolve_command(inputs: Inputs, output: OutputFile = None) -> None:
     Example:
       aicr-compile resolve --service eks --accelerator h100 --intent training
     """
-    resolved = resolve_recipe(inputs, load_sources(inputs))
+    resolved = resolve_recipe(options_of(inputs), sources_of(inputs))
     resolved.problems.stop_on_errors(inputs.strict)
     remark(resolved.problems)
     emit(dump(resolved.recipe.plain()), output)
@@ -79,13 +79,13 @@ def explain_command(
       aicr-compile explain --service eks --accelerator h100 --intent training FI_PROVIDER
     """
     inputs = replace(inputs, **form)
-    sources = load_sources(inputs)
+    options, sources = options_of(inputs), sources_of(inputs)
     try:
-        compiled = compile_sources(inputs, sources)
+        compiled = compile_sources(options, sources)
         recipe, runs = compiled.recipe, compiled.runs
     except InputError as error:
         # A recipe that does not compile is the one most in need of explaining.
-        recipe, runs = resolve_recipe(inputs, sources).recipe, []
+        recipe, runs = resolve_recipe(options, sources).recipe, []
         say(f"{error}\nnote: so only the recipe is explained")
     if fields := explain(recipe, runs, word):
         emit(printable("\n".join(fields)) + "\n")

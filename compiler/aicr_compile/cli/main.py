@@ -2,7 +2,7 @@
 
 import os
 import sys
-from importlib import import_module
+from collections.abc import Callable
 from typing import Annotated
 
 import typer
@@ -11,25 +11,51 @@ from aicr_compile.cli.output import BAD_INPUT, INTERNAL, REMOTE, say
 from aicr_compile.core.errors import InputError, RemoteError
 from aicr_compile.version import __version__
 
-# Each command's module, in the order that help lists them. The function has the command's name.
-COMMANDS = {
-    "list": "inspecting",
-    "resolve": "inspecting",
-    "build": "building",
-    "explain": "inspecting",
-    "verify": "reviewing",
-    "diff": "reviewing",
-    "lock": "supply",
-    "images": "supply",
-    "push": "supply",
-    "inventory": "cluster",
-    "run": "running",
-    "collect": "running",
-    "cleanup": "cluster",
-    "gc": "cluster",
-    "rbac": "cluster",
-    "evaluate": "evaluating",
-}
+Commands = dict[str, Callable[..., None]]
+# In the order that help lists them.
+COMMANDS = (
+    *("list", "resolve", "build", "explain", "verify", "diff", "lock", "images", "push"),
+    *("inventory", "run", "collect", "cleanup", "gc", "rbac", "evaluate"),
+)
+
+
+def _command(name: str) -> Callable[..., None]:
+    """Imports just the module that has it."""
+    if name == "build":
+        from aicr_compile.cli.building import build_command
+
+        return build_command
+    if name == "evaluate":
+        from aicr_compile.cli.evaluating import evaluate_command
+
+        return evaluate_command
+    if name in ("list", "resolve", "explain"):
+        from aicr_compile.cli.inspecting import explain_command, list_command, resolve_command
+
+        inspecting: Commands = {"list": list_command, "resolve": resolve_command, "explain": explain_command}
+        return inspecting[name]
+    if name in ("verify", "diff"):
+        from aicr_compile.cli.reviewing import diff_command, verify_command
+
+        return verify_command if name == "verify" else diff_command
+    if name in ("lock", "images", "push"):
+        from aicr_compile.cli.supply import images_command, lock_command, push_command
+
+        supply: Commands = {"lock": lock_command, "images": images_command, "push": push_command}
+        return supply[name]
+    if name in ("run", "collect"):
+        from aicr_compile.cli.running import collect_command, run_command
+
+        return run_command if name == "run" else collect_command
+    from aicr_compile.cli.cluster import cleanup_command, gc_command, inventory_command, rbac_command
+
+    cluster: Commands = {
+        "inventory": inventory_command,
+        "cleanup": cleanup_command,
+        "gc": gc_command,
+        "rbac": rbac_command,
+    }
+    return cluster[name]
 
 
 def _show_version(asked: bool) -> None:
@@ -67,7 +93,7 @@ def make_app(only: str | None = None) -> typer.Typer:
     )
     app.callback()(_root)
     for name in [only] if only else COMMANDS:
-        app.command(name)(getattr(import_module(f"aicr_compile.cli.{COMMANDS[name]}"), f"{name}_command"))
+        app.command(name)(_command(name))
     return app
 
 

@@ -20,12 +20,12 @@ from aicr_compile.cli.output import BY_VERDICT, INCONCLUSIVE, OK, emit, say
 from aicr_compile.core.duration import parse_duration
 from aicr_compile.core.errors import input_error
 from aicr_compile.core.files import check_writable
-from aicr_compile.core.threshold import parse_tolerance
 from aicr_compile.evaluator.evaluate import evaluate_bundle
 from aicr_compile.evaluator.evidence import EvidenceFolder
-from aicr_compile.formats.report import read_report
+from aicr_compile.formats.files import read_sweep_report
 from aicr_compile.formats.stored import StoredBundle
-from aicr_compile.reports import check_format, render_report
+from aicr_compile.formats.threshold import parse_tolerance
+from aicr_compile.reports import check_format, render
 
 Evidence = Annotated[Path, Option(metavar="DIR", help="Where to save the evidence.")]
 
@@ -109,13 +109,13 @@ def run_command(
       aicr-compile run out --dry-run
     """
     check_format(form)
-    bundle, earlier = StoredBundle(folder), read_report(previous) if previous else None
+    bundle, earlier = StoredBundle(folder), read_sweep_report(previous) if previous else None
     allowed = None if tolerance is None else parse_tolerance(tolerance)
     if not dry_run:
         if not evidence:
             raise input_error("--evidence", "run needs a folder for the evidence", "add --evidence DIR")
         _check_evidence_folder(evidence, folder)
-    if earlier and not bundle.manifest["sweep"]:
+    if earlier and not bundle.index.sweep:
         raise input_error("--previous", "only a sweep has earlier rounds to merge")
     options = RunOptions(
         evidence or Path(),
@@ -137,14 +137,14 @@ def run_command(
             say("the dry run passed; nothing was created")
         raise exit_for(outcome.problems)
     report = evaluate_bundle(
-        bundle.manifest,
+        bundle.index,
         EvidenceFolder(options.evidence),
         previous=earlier,
         tolerance=allowed,
         only=outcome.saved,
     ).report
-    emit(render_report(report, form))
-    raise exit_for(outcome.problems, BY_VERDICT[report["verdict"]])
+    emit(render(report, form))
+    raise exit_for(outcome.problems, BY_VERDICT[report.verdict])
 
 
 @with_flags(open_session=cluster_flags)

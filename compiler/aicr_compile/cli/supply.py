@@ -6,11 +6,12 @@ from typing import Annotated
 
 from typer import Argument, Exit, Option
 
-from aicr_compile.api.inputs import CRITERIA, Inputs
+from aicr_compile.api.door import options_of, sources_of
+from aicr_compile.api.inputs import Inputs
 from aicr_compile.cli.flags import BundleFolder, MirrorFlags, input_flags, pairs, with_flags
 from aicr_compile.cli.output import FAILED, OK, emit, say
 from aicr_compile.compiler.load.datafolder import LOCK, SUFFIXES
-from aicr_compile.compiler.load.sources import load_sources
+from aicr_compile.compiler.options import CRITERIA
 from aicr_compile.compiler.pin.pinner import read_locks
 from aicr_compile.compiler.pin.reference import Mirrors, parse_image
 from aicr_compile.compiler.pipeline import compile_sources
@@ -84,7 +85,7 @@ def _images(
     inputs: Inputs, path: Path, extra: list[str], everything: bool
 ) -> tuple[list[Wanted], list[Wanted]]:
     """Those to revisit, and those that no lock has."""
-    sources, problems = load_sources(inputs), Problems()
+    sources, problems = sources_of(inputs), Problems()
     lock = read_locks([document for layer in sources.layers for document in layer.locks], problems)
     problems.stop_on_errors()
     own = [
@@ -94,11 +95,13 @@ def _images(
         for text in document.map("images")
     ]
     needed = [*extra, *filter(None, [inputs.runtime_image])]
-    if inputs.recipe or inputs.inventory or any(getattr(inputs, key) for key in CRITERIA):
+    if inputs.recipe or inputs.inventory or inputs.only or any(getattr(inputs, key) for key in CRITERIA):
         lenient = replace(inputs, allow_unpinned=True, air_gapped=False, strict=False)
         # Old architectures must not keep an image from being resolved again.
         layers = [layer._replace(locks=()) for layer in sources.layers]
-        needed += sorted(compile_sources(lenient, sources._replace(layers=layers)).context.pinner.looked_up)
+        needed += sorted(
+            compile_sources(options_of(lenient), sources._replace(layers=layers)).pinner.looked_up
+        )
     wanted: dict[str, Wanted] = {}
     for text in (*own, *needed):
         found = parse_image(text, "--image")
@@ -126,9 +129,9 @@ def images_command(
     Example:
       aicr-compile images out --registry-mirror nvcr.io=registry.example | xargs -L1 crane copy
     """
-    manifest, mirrors = StoredBundle(folder).manifest, Mirrors(pairs("--registry-mirror", registry_mirror))
+    index, mirrors = StoredBundle(folder).index, Mirrors(pairs("--registry-mirror", registry_mirror))
     lines = []
-    for image in (parse_image(text, str(folder)) for text in manifest["images"]):
+    for image in (parse_image(text, str(folder)) for text in index.images):
         source = image._replace(tag="") if image.digest and (no_tags or registry_mirror) else image
         if not registry_mirror:
             lines.append(f"{source}\n")
@@ -136,8 +139,8 @@ def images_command(
             say(f"warning: no mirror covers {image}")
         else:
             lines.append(f"{source} {target._replace(digest='') if target.tag else target}\n")
-    for item in manifest["unpinned"]:
-        say(f"note: {item['what']}: {item['why']}")
+    for item in index.unpinned:
+        say(f"note: {item.what}: {item.why}")
     emit(lines)
 
 

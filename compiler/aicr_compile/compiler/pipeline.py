@@ -2,97 +2,108 @@
 
 from typing import NamedTuple
 
-from aicr_compile.api.inputs import Inputs
 from aicr_compile.compiler.catalog.catalog import Catalog
 from aicr_compile.compiler.emit.assemble import Compiled
+from aicr_compile.compiler.emit.formats import format_class
+from aicr_compile.compiler.emit.stamping import stamp_runs
+from aicr_compile.compiler.options import Options
+from aicr_compile.compiler.pin.objects import pin_object, pin_template
 from aicr_compile.compiler.pin.pinner import Pinner, read_locks
 from aicr_compile.compiler.pin.reference import parse_image
 from aicr_compile.compiler.plan.detect import detect_criteria
-from aicr_compile.compiler.plan.flags import check_flags
 from aicr_compile.compiler.plan.hami import HAMI_VERSION
 from aicr_compile.compiler.plan.inventory import Inventory, read_inventory
-from aicr_compile.compiler.plan.plan import make_plan
-from aicr_compile.compiler.render.common import Context
-from aicr_compile.compiler.render.runs import Run, render_runs
-from aicr_compile.compiler.render.runtime import RUNTIME_IMAGE
+from aicr_compile.compiler.plan.option_checks import check_options
+from aicr_compile.compiler.plan.plan import Fleet, Means, make_plan
+from aicr_compile.compiler.render.common import RUNTIME_IMAGE
+from aicr_compile.compiler.render.interface import Context
 from aicr_compile.compiler.render.trainer import render_trainer
+from aicr_compile.compiler.render.workloads import WORKLOADS, draft_checks, render_templates
 from aicr_compile.compiler.resolve.recipe import resolve
 from aicr_compile.compiler.sources import Sources
-from aicr_compile.compiler.validate.lint import lint
+from aicr_compile.compiler.validate.lint import check_draft, lint
 from aicr_compile.compiler.validate.schemas import Validator
 from aicr_compile.core.errors import Problems
 from aicr_compile.core.located import Located
 
 
 class Resolved(NamedTuple):
+    """What the first stages give."""
+
     recipe: Located
     catalog: Catalog
     inventory: Inventory | None
     problems: Problems
 
 
-def resolve_recipe(inputs: Inputs, sources: Sources) -> Resolved:
+def resolve_recipe(options: Options, sources: Sources) -> Resolved:
+    """The catalog, the inventory, and the recipe that the criteria or the inventory ask for."""
     problems = Problems(sources.remarks)
-    check_flags(inputs, problems)
+    check_options(options, sources, problems)
     catalog = Catalog(sources.layers, problems)
-    hami_version = str(inputs.parameters.get(HAMI_VERSION, "")).strip()
-    inventory = (
-        read_inventory(sources.inventory, catalog, hami_version, problems) if sources.inventory else None
-    )
-    detected = {}
-    if inventory:
-        named = set(inputs.node_names)
-        chosen = [
-            m for m in inventory.nodes if m.matches(inputs.node_selector) and (not named or m.name in named)
-        ]
-        detected = detect_criteria(chosen, catalog, inventory.at)
-    return Resolved(
-        resolve(inputs, sources, catalog["criteria"], detected, problems), catalog, inventory, problems
-    )
+    inventory, detected = None, {}
+    if sources.inventory:
+        hami_version = str(options.checks.parameters.get(HAMI_VERSION, "")).strip()
+        inventory = read_inventory(sources.inventory, catalog, hami_version, problems)
+        detected = detect_criteria(inventory, options.nodes, catalog)
+    recipe = resolve(options.recipe, sources.layers, sources.recipe, catalog["criteria"], detected, problems)
+    return Resolved(recipe, catalog, inventory, problems)
 
 
-def compile_sources(inputs: Inputs, sources: Sources) -> Compiled:
-    recipe, catalog, inventory, problems = resolve_recipe(inputs, sources)
-    if inputs.runtime_image:
+def compile_sources(options: Options, sources: Sources) -> Compiled:
+    """Raises InputError, with every mistake that the stages so far have found."""
+    recipe, catalog, inventory, problems = resolve_recipe(options, sources)
+    if options.render.runtime_image:
         with problems.gathering():
-            parse_image(inputs.runtime_image, RUNTIME_IMAGE)
+            parse_image(options.render.runtime_image, RUNTIME_IMAGE)
     lock = read_locks([document for layer in sources.layers for document in layer.locks], problems)
-    plan = make_plan(recipe, catalog, inventory, inputs, sources, problems)
-    context = Context(
-        inputs, sources, catalog, plan, Pinner(lock, catalog["imageRewrites"], inputs, problems), problems
+
+    # Plan.
+    traits = {name: workload.traits for name, workload in WORKLOADS.items()}
+    own_runtimes = {name: runtime for layer in sources.layers for name, runtime in layer.runtimes.items()}
+    means, fleet = (
+        Means(catalog, traits, sources.parsers, own_runtimes),
+        Fleet(inventory, sources.previous_report),
     )
-    trainer = render_trainer(context)
-    runs = render_runs(context)
-    validator = Validator(sources.crds, problems)
-    _validate(runs, validator, problems)
-    compiled = Compiled(context, recipe, runs, trainer)
-    for manifest in (item for objects in compiled.extras.objects.values() for item in objects):
-        validator.check(manifest)
-    _warn_of_unused(context)
-    validator.warn_of_unused_crds()
-    problems.stop_on_errors(inputs.strict)
-    return compiled
+    plan = make_plan(recipe, means, fleet, options.checks, options.nodes, problems)
 
+    # Render. What users wrote is validated first, so that the rest can rely on its shape.
+    context = Context(
+        catalog, options.render, plan.placement, plan.sweep.retest if plan.sweep else 0, problems
+    )
+    drafts = draft_checks(context, plan.runs)
+    for draft in (draft for draft in drafts.values() if draft.is_whole):
+        check_draft(draft.manifest, problems)
+    problems.stop_on_errors()
+    templates = render_templates(context, plan.runs, plan.nodes, drafts)
+    trainer = render_trainer(sources.trainer_manifests, problems)
 
-def _validate(runs: list[Run], validator: Validator, problems: Problems) -> None:
+    # Pin.
+    pinner = Pinner(lock, catalog["imageRewrites"], options.pin, problems)
+    templates = [pin_template(template, pinner) for template in templates]
+    trainer_objects = [pin_object(manifest, pinner).plain() for manifest in trainer]
+
+    # Validate every object of every run.
+    runs, validator = stamp_runs(templates, options.render.run_id), Validator(sources.crds, problems)
     for run in runs:
-        for manifest, source in zip(run.objects, run.template.nodes, strict=True):
+        for manifest, source in run.with_sources():
             validator.check(manifest, source)
     problems.stop_on_errors()
-    for template in dict.fromkeys(run.template for run in runs):
-        lint(template.nodes, problems)
+    for template in templates:
+        needs_debug_lines = bool(template.check.qualified.transport)
+        lint(template.rendered.objects, needs_debug_lines, template.site.hami, problems)
 
+    # Emit.
+    output_format = format_class(options.output.format)(
+        options.output, options.render, bool(plan.sweep), problems
+    )
+    compiled = Compiled(recipe, plan, runs, trainer_objects, pinner, output_format, problems)
+    for manifest in (item for objects in compiled.extras.objects.values() for item in objects):
+        validator.check(manifest)
 
-def _warn_of_unused(context: Context) -> None:
-    inputs, problems = context.inputs, context.problems
-    for name in sorted(inputs.parameters.keys() - context.plan.used_parameters):
+    for name in sorted(options.checks.parameters.keys() - plan.used_parameters):
         problems.warn(f"--set {name}", f"no run of this bundle uses the parameter {name!r}")
-    for source in sorted(context.pinner.mirrors.unused):
-        problems.warn(
-            "--registry-mirror", f"no image comes from {source!r}", "`aicr-compile images DIR` lists them"
-        )
-    if inputs.gang_scheduler and not all(run.check.workload.is_cre for run in context.plan.runs):
-        problems.warn(
-            "--gang-scheduler",
-            "the gang scheduler applies to CRE checks only: a TrainJob's launcher waits for its workers",
-        )
+    pinner.warn_of_unused_mirrors()
+    validator.warn_of_unused_crds()
+    problems.stop_on_errors(options.strict)
+    return compiled

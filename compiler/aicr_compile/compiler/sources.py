@@ -1,10 +1,12 @@
 """Everything that the compiler reads, as values."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from aicr_compile.core.errors import Diagnostic
-from aicr_compile.core.located import Json, Located
+from aicr_compile.core.located import Located
+from aicr_compile.formats.demand import Metric
+from aicr_compile.formats.report import Report
 
 
 class Layer(NamedTuple):
@@ -25,12 +27,23 @@ class Dump(NamedTuple):
     documents: Sequence[Any]
 
 
+class ParserFacts(NamedTuple):
+    """What the compiler is told of one of the evaluator's parsers."""
+
+    refuse: Callable[[Metric], str | None]  # why it cannot give this metric, if it cannot
+    runs_collective: Callable[[Sequence[Metric]], bool]
+    needs_objects: str | None  # the family of objects that it reads, beside the log
+    gate_source: Mapping[str, str]  # empty unless the bundle may be gated
+
+
 class Sources(NamedTuple):
+    """`load` reads the files, and `api` adds the parsers."""
+
     layers: Sequence[Layer]  # ours first
     recipe: Located | None = None
     inventory: Dump | None = None
-    previous_report: Json | None = None
+    previous_report: Report | None = None
     trainer_manifests: Sequence[Located] = ()
     crds: Sequence[Dump] = ()
-    gate_source: Mapping[str, str] = {}
+    parsers: Mapping[str, ParserFacts] = {}
     remarks: Sequence[Diagnostic] = ()

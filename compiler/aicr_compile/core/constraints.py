@@ -1,79 +1,67 @@
 """Holds a recipe's constraints against readings. The preflight and the evaluator both use it."""
 
-import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
+from typing import Literal
+
+from msgspec import UNSET, UnsetType
 
 from aicr_compile.core.errors import abbreviate
 from aicr_compile.core.expression import ExpressionError, holds
-from aicr_compile.core.located import Json
+from aicr_compile.core.model import Model
 
 # Each place that has a reading, with its value: a node's name, or "" for the whole cluster.
 Reader = Callable[[str], Mapping[str, str]]
+ConstraintStatus = Literal["pass", "fail", "warning", "not-checked"]
 GPU_NODE_LABEL = "NodeTopology.gpu-nodes.label"  # its values are not expressions
-OS_LABEL = "feature.node.kubernetes.io/system-os_release."
-_OS_IDS = {
-    "Ubuntu": "ubuntu",
-    "Container-Optimized OS": "cos",
-    "Amazon Linux": "amzn",
-    "Oracle Linux": "ol",
-    "Red Hat Enterprise Linux": "rhel",
-}
 
 
-def check_constraint(constraint: Json, read: Reader) -> Json:
-    status, detail = "not-checked", "no reading"
+class Constraint(Model):
+    """What a recipe asks of the cluster."""
+
+    name: str
+    value: str
+    severity: str | UnsetType = UNSET
+    remediation: str | UnsetType = UNSET
+    unit: str | UnsetType = UNSET
+
+
+class ConstraintResult(Model):
+    """Whether a constraint holds, and what was found."""
+
+    name: str
+    expected: str
+    status: ConstraintStatus
+    detail: str
+
+
+def check_constraint(constraint: Constraint, read: Reader) -> ConstraintResult:
+    """It must hold in every place that has a reading."""
     try:
-        expected, readings = constraint["value"], read(constraint["name"])
-        if wrong := {place: value for place, value in readings.items() if not holds(expected, value)}:
-            status, detail = violation(constraint), f"found {_list(wrong)}"
-        elif readings:
-            status, detail = "pass", f"found {abbreviate(sorted(set(readings.values())))}"
+        readings = read(constraint.name)
+        wrong = {place: value for place, value in readings.items() if not holds(constraint.value, value)}
     except ExpressionError as error:
-        detail = str(error)
-    return outcome(constraint, status, detail)
+        return not_checked(constraint, str(error))
+    if wrong:
+        found = (f"{value} on {place}" if place else value for place, value in sorted(wrong.items()))
+        return violated(constraint, f"found {abbreviate(found)}")
+    if readings:
+        return satisfied(constraint, f"found {abbreviate(sorted(set(readings.values())))}")
+    return not_checked(constraint, "no reading")
 
 
-def violation(constraint: Json) -> str:
-    return "warning" if constraint.get("severity") == "warning" else "fail"
+def satisfied(constraint: Constraint, detail: str) -> ConstraintResult:
+    """The result for a constraint that holds."""
+    return ConstraintResult(constraint.name, constraint.value, "pass", detail)
 
 
-def outcome(constraint: Json, status: str, detail: str) -> Json:
-    if status in ("fail", "warning") and constraint.get("remediation"):
-        detail += f"; {constraint['remediation']}"
-    return {"name": constraint["name"], "expected": constraint["value"], "status": status, "detail": detail}
+def not_checked(constraint: Constraint, why: str) -> ConstraintResult:
+    """The result for a constraint that has no usable reading."""
+    return ConstraintResult(constraint.name, constraint.value, "not-checked", why)
 
 
-def _list(readings: Mapping[str, str]) -> str:
-    return abbreviate(f"{value} on {place}" if place else value for place, value in sorted(readings.items()))
-
-
-def cluster_reader(clusters: Sequence[Json]) -> Reader:
-    """Readings from the `cluster` facts of evidence."""
-    versions = sorted({version for cluster in clusters if (version := cluster.get("serverVersion"))})
-    nodes = {
-        name: _node_readings(facts)
-        for cluster in clusters
-        for name, facts in cluster.get("nodes", {}).items()
-    }
-
-    def read(path: str) -> Mapping[str, str]:
-        if path == "K8s.server.version":
-            return {
-                f"API server {n}" if len(versions) > 1 else "": version
-                for n, version in enumerate(versions, 1)
-            }
-        return {name: value for name, readings in nodes.items() if (value := readings.get(path))}
-
-    return read
-
-
-def _node_readings(facts: Json) -> dict[str, str]:
-    image, labels = facts.get("osImage", ""), facts.get("labels", {})
-    # Of the names that a kubelet reports, only Ubuntu's is known to hold os-release's VERSION_ID.
-    version = re.match(r"Ubuntu (\d+\.\d+)", image)
-    return {
-        "OS.release.ID": labels.get(OS_LABEL + "ID")
-        or next((id_ for name, id_ in _OS_IDS.items() if image.startswith(name)), ""),
-        "OS.release.VERSION_ID": labels.get(OS_LABEL + "VERSION_ID") or (version[1] if version else ""),
-        "OS.sysctl./proc/sys/kernel/osrelease": facts.get("kernelVersion", ""),
-    }
+def violated(constraint: Constraint, detail: str) -> ConstraintResult:
+    """A failure, or a warning if that is the constraint's severity."""
+    if constraint.remediation:
+        detail += f"; {constraint.remediation}"
+    status: ConstraintStatus = "warning" if constraint.severity == "warning" else "fail"
+    return ConstraintResult(constraint.name, constraint.value, status, detail)

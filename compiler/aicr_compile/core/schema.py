@@ -18,7 +18,8 @@ from aicr_compile.core.located import Json, KeyPath, Located, dig, dotted
 _PACKAGE = Path(__file__).parent.parent
 # A wheel carries the data inside the package; a checkout has it at its root.
 DATA = _PACKAGE / "data" if (_PACKAGE / "data").is_dir() else _PACKAGE.parent.parent
-FORMAT_VERSION = 1
+FORMAT_VERSION = 1  # of every format but those below
+_NEWEST_VERSIONS = {"bundle": 2}
 
 
 class Violation(NamedTuple):
@@ -82,7 +83,7 @@ def schema(name: str) -> Schema:
 
 def check_document(name: str, document: Located, problems: Problems, lenient: bool = False) -> None:
     """Raise unless a user's document fits. When lenient, a field unlike any known one only warns."""
-    _check_version(document.data("formatVersion"), document.at)
+    check_version(name, document.data("formatVersion"), document.at)
     errors = []
     for found in schema(name).violations(document.plain()):
         if lenient and found.unknown_key and not found.misspelt:
@@ -95,12 +96,14 @@ def check_document(name: str, document: Located, problems: Problems, lenient: bo
 
 def check_data(name: str, data: Any, file: str) -> None:
     """Raise unless a file that this tool wrote fits."""
-    _check_version(dig(data, "formatVersion"), Position(file))
+    check_version(name, dig(data, "formatVersion"), Position(file))
     if found := schema(name).violations(data):
         raise InputError(Diagnostic(Position(file), item.message, item.hint) for item in found[:20])
 
 
-def _check_version(version: Any, at: Position) -> None:
-    if isinstance(version, int) and version > FORMAT_VERSION:
-        message = f"formatVersion {version} is newer than this release reads ({FORMAT_VERSION})"
+def check_version(name: str, version: Any, at: Position) -> None:
+    """Raise for a file that a later release wrote."""
+    newest = _NEWEST_VERSIONS.get(name, FORMAT_VERSION)
+    if isinstance(version, int) and version > newest:
+        message = f"formatVersion {version} is newer than this release reads ({newest})"
         raise input_error(at, message, "upgrade aicr-compile")

@@ -4,15 +4,15 @@ from pathlib import Path
 from typing import NamedTuple
 
 from aicr_compile.core.errors import InputError, input_error
-from aicr_compile.core.files import inside, link_refused, os_error, read_json
-from aicr_compile.core.located import Json
-from aicr_compile.core.schema import check_data
-from aicr_compile.formats.evidence import LAUNCHER_LOG, RECORD
+from aicr_compile.core.files import inside, link_refused, os_error
+from aicr_compile.formats.bundle import RunSpec
+from aicr_compile.formats.files import read_record
+from aicr_compile.formats.record import LAUNCHER_LOG, RECORD, RunRecord
 
 
 class Evidence(NamedTuple):
     folder: str
-    record: Json | None = None  # run.json
+    record: RunRecord | None = None  # run.json
     log: Path | None = None
     refusal: str = ""  # why this cannot count for the run
 
@@ -29,22 +29,22 @@ class EvidenceFolder:
         self._claimed: set[str] = set()
         recorded = sorted(
             ((e.record, e) for e in self._by_folder.values() if e.record),
-            key=lambda pair: pair[0].get("startedAt", ""),
+            key=lambda pair: pair[0].started_at,
         )
         self._by_digest = {
-            record["workloadDigest"]: evidence for record, evidence in recorded
+            record.workload_digest: evidence for record, evidence in recorded
         }  # the newest wins
-        self._by_run = {record["run"]: evidence for record, evidence in recorded}
+        self._by_run = {record.run: evidence for record, evidence in recorded}
 
-    def find(self, run: Json) -> Evidence | None:
-        own, digest = self._by_folder.get(run["namespace"]), run["workloadDigest"]
-        if own and (not own.record or own.record["workloadDigest"] == digest):
+    def find(self, run: RunSpec) -> Evidence | None:
+        own, digest = self._by_folder.get(run.namespace), run.workload_digest
+        if own and (not own.record or own.record.workload_digest == digest):
             found: Evidence | None = own
         else:
-            found = self._by_digest.get(digest) or own or self._by_run.get(run["name"])
+            found = self._by_digest.get(digest) or own or self._by_run.get(run.name)
         if found:
             self._claimed.add(found.folder)
-        if found and found.record and (other := found.record["workloadDigest"]) != digest:
+        if found and found.record and (other := found.record.workload_digest) != digest:
             refusal = f"it is of another workload ({other[:19]}, and this run is {digest[:19]})"
             return Evidence(found.folder, refusal=refusal)
         return found
@@ -66,8 +66,7 @@ def _read(folder: Path) -> Evidence:
         log = next((path for path in logs if path.is_file()), None)
         if not (path := inside(folder, RECORD)).is_file():
             return Evidence(folder.name, None, log)
-        record = read_json(path)
-        check_data("evidence", record, str(path))
+        record = read_record(path)
     except InputError as error:
         found = error.diagnostics[0]
         return Evidence(folder.name, refusal=f"{Path(found.at.file).name}: {found.message}")

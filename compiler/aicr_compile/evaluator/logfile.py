@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from aicr_compile.core.files import os_error
-from aicr_compile.formats.evidence import GAP_MARK
+from aicr_compile.formats.record import GAP_MARK
 
 _CHUNK = 1 << 20
 

@@ -1,85 +1,80 @@
-"""What the record of a run's pods says of where it ran, and in what image."""
+"""What the record of a run's pods says of where it ran, in what image, and on which GPUs."""
+
+import re
 
 from aicr_compile.core.errors import abbreviate
-from aicr_compile.core.located import Json, dig_map
-from aicr_compile.core.names import MAIN_CONTAINER, WORKER
-from aicr_compile.evaluator.judge.model import FAIL, INCONCLUSIVE, NOTE, Finding
+from aicr_compile.evaluator.findings import FAIL, INCONCLUSIVE, NOTE, Finding
+from aicr_compile.evaluator.parsers.interface import Rank
+from aicr_compile.formats.bundle import RunSpec, Saving
+from aicr_compile.formats.record import ContainerFacts, RunRecord
+from aicr_compile.formats.report import FaultyGpu
 
 READ_THE_RECORD = "Read the events and pods in run.json, and the workers' logs beside it."
 
 
-def workers(record: Json) -> list[Json]:
-    return [pod for pod in record.get("pods", ()) if pod["role"] == WORKER and pod["node"]]
+def _main_containers(record: RunRecord, saving: Saving) -> list[ContainerFacts]:
+    ours = (pod for pod in record.pods if pod.is_worker or pod.is_judged)
+    return [container for pod in ours if (container := pod.container(saving.container))]
 
 
-def _main_containers(record: Json) -> list[Json]:
-    return [
-        item
-        for pod in record.get("pods", ())
-        for item in pod.get("containers", ())
-        if item["name"] == MAIN_CONTAINER
-    ]
+def images_that_ran(record: RunRecord, saving: Saving) -> list[str]:
+    """As the container runtime names them."""
+    found = {container.image_id for container in _main_containers(record, saving)} - {""}
+    return sorted({image.removeprefix("docker-pullable://") for image in found})
 
 
-def images_that_ran(record: Json) -> list[str]:
-    return sorted(
-        {
-            item["imageID"].removeprefix("docker-pullable://")
-            for item in _main_containers(record)
-            if item.get("imageID")
-        }
-    )
-
-
-def strayed(run: Json, record: Json) -> list[str]:
+def strayed(run: RunSpec, record: RunRecord) -> list[str]:
     """Nodes that ran a worker, and that the run does not name."""
-    return sorted({pod["node"] for pod in workers(record)} - set(run["nodes"])) if run["nodes"] else []
+    return sorted({pod.node for pod in record.workers} - set(run.nodes)) if run.nodes else []
 
 
-def placement(run: Json, record: Json) -> list[Finding]:
+def placement(run: RunSpec, record: RunRecord, saving: Saving) -> list[Finding]:
+    """Where the pods were not as the bundle asked."""
     findings = []
-    nodes = [pod["node"] for pod in workers(record)]
-    # A log names pods, not machines. CRE may retry, which leaves several pods for a node.
-    if run["kind"] == "TrainJob" and (shared := sorted({node for node in nodes if nodes.count(node) > 1})):
-        findings.append(
-            Finding(
-                FAIL,
-                f"two workers shared the node {abbreviate(shared)}, so no fabric lay between them",
-                READ_THE_RECORD,
-            )
-        )
-    if record.get("outcome") == "complete" and not nodes:
-        findings.append(
-            Finding(NOTE, "the workers were gone when this was collected, so nothing shows where they ran")
-        )
+    nodes = [pod.node for pod in record.workers]
+    # A log names pods, not machines. A controller's retry leaves several for one node.
+    if saving.own_pods and (shared := sorted({node for node in nodes if nodes.count(node) > 1})):
+        message = f"two workers shared the node {abbreviate(shared)}, so no fabric lay between them"
+        findings.append(Finding("workers-shared-node", FAIL, message, READ_THE_RECORD))
+    if record.outcome == "complete" and not nodes:
+        message = "the workers were gone when this was collected, so nothing shows where they ran"
+        findings.append(Finding("workers-gone", NOTE, message))
     if others := strayed(run, record):
-        findings.append(
-            Finding(
-                INCONCLUSIVE,
-                f"workers ran on {abbreviate(others)}, which this run does not name",
-                READ_THE_RECORD,
-            )
-        )
-    pinned = run["image"].partition("@")[2]
-    asked = {item.get("image", "") for item in _main_containers(record)} - {""}
+        message = f"workers ran on {abbreviate(others)}, which this run does not name"
+        findings.append(Finding("other-nodes", INCONCLUSIVE, message, READ_THE_RECORD))
+    pinned = run.image.partition("@")[2]
+    asked = {container.image for container in _main_containers(record, saving)} - {""}
     if pinned and (changed := sorted(image for image in asked if not image.endswith(pinned))):
-        findings.append(
-            Finding(
-                INCONCLUSIVE,
-                f"the pods ran {abbreviate(changed)}, not the pinned image",
-                "Look for an admission webhook that rewrites images.",
-            )
-        )
-    return findings
+        message = f"the pods ran {abbreviate(changed)}, not the pinned image"
+        advice = "Look for an admission webhook that rewrites images."
+        findings.append(Finding("other-image", INCONCLUSIVE, message, advice))
+    return findings + _troubled_nodes(record)
 
 
-def troubled_nodes(record: Json) -> list[Finding]:
+def _troubled_nodes(record: RunRecord) -> list[Finding]:
     """That a pod was on a cordoned or dead node, as that node was when the run ended."""
-    facts = dig_map(record, "cluster", "nodes")
-    landed = sorted({pod["node"] for pod in record.get("pods", ())} & facts.keys())
+    facts = record.cluster.nodes
     advice = "To keep runs off such nodes, build with --inventory, --node or --toleration."
     return [
-        Finding(NOTE, f"the run landed on {name}, which is {facts[name]['trouble']}", advice)
-        for name in landed
-        if facts[name].get("trouble")
+        Finding(
+            "node-out-of-service", NOTE, f"the run landed on {name}, which is {facts[name].trouble}", advice
+        )
+        for name in sorted({pod.node for pod in record.pods} & facts.keys())
+        if facts[name].trouble
     ]
+
+
+def locate_gpu(rank: Rank, record: RunRecord) -> FaultyGpu | None:
+    """By PCI bus id, from the list that the worker printed. A device number may differ inside a pod."""
+    pods = [pod for pod in record.workers if pod.hostname == rank.host]
+    wanted = _bus(rank.bus)
+    if len(pods) != 1 or not wanted:
+        return None
+    # An old log gives the bus alone, which must then be the only one of its number.
+    same = [gpu for gpu in pods[0].gpus if (bus := _bus(gpu.bus_id)) and wanted in (bus, bus[1:2])]
+    return FaultyGpu(pods[0].node, same[0].uuid) if len(same) == 1 else None
+
+
+def _bus(text: str) -> tuple[int, ...]:
+    match = re.fullmatch(r"0x([0-9a-f]+)|([0-9a-f]+):([0-9a-f]+):([0-9a-f]+)(?:\.[0-9a-f])?", text.lower())
+    return tuple(int(part, 16) for part in match.groups() if part) if match else ()

@@ -1,63 +1,75 @@
 """Patches that take faulty nodes, or their one faulty GPU, out of service. Nothing is applied."""
 
 import shlex
+from collections import defaultdict
+from collections.abc import Sequence
 
-from aicr_compile.core.located import Json, dig
+from aicr_compile.core.located import Json
 from aicr_compile.core.markup import code, fenced, markdown, markdown_table
 from aicr_compile.core.names import HAMI_CORDON, QUARANTINED, split_list
 from aicr_compile.core.yamlwrite import dump
 from aicr_compile.evaluator.evaluate import Evaluation
+from aicr_compile.formats.bundle import Bundle, HamiNode
+from aicr_compile.formats.record import NodeFacts
+from aicr_compile.formats.report import ReportedRun
 
 TITLE = "# Quarantine patches"
+_AFTERWARDS = (
+    f"A GPU patch sets the whole of `{HAMI_CORDON}`. "
+    "If someone has added to it since the run, add that here first.",
+    f"Each patch also sets the label `{QUARANTINED}`, which keeps away runs that name no node. "
+    f"After a repair, undo the cordon and run `kubectl label node NAME {QUARANTINED}-`.",
+)
 
 
-def quarantine_files(evaluation: Evaluation, manifest: Json) -> dict[str, str]:
-    report, files, rows, commands = evaluation.report, {}, [], []
-    failures: dict[str, list[Json]] = {}
-    for run in report["runs"]:
-        for name in run["nodes"] if run["verdict"] == "fail" else ():
-            failures.setdefault(name, []).append(run)
-    for node in (node for node in report["nodes"] if node["status"] == "faulty"):
-        name, hami = node["name"], manifest["hami"].get(node["name"])
-        runs = [run for run in failures[name] if node["checks"].get(run["check"]) == "faulty"]
-        patch: Json = {
-            "apiVersion": "v1",
-            "kind": "Node",
-            "metadata": {"name": name, "labels": {QUARANTINED: "true"}},
-        }
-        uuid = _one_gpu(name, runs)
-        one_card = hami and uuid in hami["cards"]
-        if one_card and hami.get("honoursCordon"):
-            seen = dig(evaluation.node_facts, name, "annotations", HAMI_CORDON, default="")
-            kept = [entry for entry in dict.fromkeys([*hami["cordoned"], *split_list(seen)]) if entry != uuid]
-            patch["metadata"]["annotations"] = {HAMI_CORDON: ",".join([*kept, uuid])}
-            action = f"cordon the GPU {code(uuid)}" + (
-                f", keeping {', '.join(map(code, kept))}" if kept else ""
-            )
-        else:
-            patch["spec"], action = {"unschedulable": True}, "cordon the node"
-            if one_card:
-                action += f", since its HAMi is not known to honour a cordon of the GPU {code(uuid)}"
-        files[f"{name}.yaml"] = dump(patch)
-        rows.append((code(name), action, markdown(node["reason"])))
+def quarantine_files(evaluation: Evaluation, bundle: Bundle) -> dict[str, str]:
+    """A patch for each faulty node, and a README, by their file names."""
+    failures: dict[str, list[ReportedRun]] = defaultdict(list)
+    for run in (run for run in evaluation.report.runs if run.verdict == "fail"):
+        for name in run.nodes:
+            failures[name].append(run)
+    files, rows, commands = {}, [], []
+    for node in (node for node in evaluation.report.nodes or () if node.status == "faulty"):
+        runs = [run for run in failures[node.name] if node.checks.get(run.check) == "faulty"]
+        facts = evaluation.node_facts.get(node.name, NodeFacts())
+        patch, action = _patch(node.name, _one_gpu(node.name, runs), bundle.hami.get(node.name), facts)
+        file = f"{node.name}.yaml"
+        files[file] = dump(patch)
+        rows.append((code(node.name), action, markdown(node.reason)))
         commands.append(
-            shlex.join(["kubectl", "patch", "node", name, "--type", "merge", "--patch-file", f"{name}.yaml"])
+            shlex.join(["kubectl", "patch", "node", node.name, "--type", "merge", "--patch-file", file])
         )
     body = [
         markdown_table(("Node", "Patch", "Why"), rows),
         "Review them, then from this folder:",
         fenced("\n".join(commands), "sh"),
-        f"A GPU patch sets the whole of `{HAMI_CORDON}`. "
-        "If someone has added to it since the run, add that here first.",
-        f"Each patch also sets the label `{QUARANTINED}`, which keeps away runs that name no node. "
-        f"After a repair, undo the cordon and run `kubectl label node NAME {QUARANTINED}-`.",
+        *_AFTERWARDS,
     ]
     return files | {"README.md": "\n\n".join([TITLE, *(body if rows else ["No node is faulty."])]) + "\n"}
 
 
-def _one_gpu(node: str, runs: list[Json]) -> str:
-    """Only if every failed run blames the same card: else the fault may stay in service."""
-    blamed = {
-        next((gpu["uuid"] for gpu in run.get("faultyGpus", ()) if gpu["node"] == node), "") for run in runs
+def _patch(name: str, uuid: str, hami: HamiNode | None, facts: NodeFacts) -> tuple[Json, str]:
+    """The patch, and what it does in Markdown."""
+    patch: Json = {
+        "apiVersion": "v1",
+        "kind": "Node",
+        "metadata": {"name": name, "labels": {QUARANTINED: "true"}},
     }
+    whole_node = patch | {"spec": {"unschedulable": True}}
+    if not hami or uuid not in hami.cards:
+        return whole_node, "cordon the node"
+    if not hami.honours_cordon:
+        return (
+            whole_node,
+            f"cordon the node, since its HAMi is not known to honour a cordon of the GPU {code(uuid)}",
+        )
+    cordoned = dict.fromkeys([*hami.cordoned, *split_list(facts.annotations.get(HAMI_CORDON, ""))])
+    kept = [entry for entry in cordoned if entry != uuid]
+    patch["metadata"]["annotations"] = {HAMI_CORDON: ",".join([*kept, uuid])}
+    return patch, f"cordon the GPU {code(uuid)}" + (f", keeping {', '.join(map(code, kept))}" if kept else "")
+
+
+def _one_gpu(node: str, runs: Sequence[ReportedRun]) -> str:
+    """Only if every failed run blames the same card: else the fault may stay in service."""
+    blamed = {next((gpu.uuid for gpu in run.faulty_gpus or () if gpu.node == node), "") for run in runs}
     return blamed.pop() if len(blamed) == 1 else ""

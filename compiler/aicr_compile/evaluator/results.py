@@ -2,51 +2,59 @@
 
 from collections.abc import Sequence
 
-from aicr_compile.core.located import Json
-from aicr_compile.evaluator.judge.model import FAIL, INCONCLUSIVE, NOTE, PASS, Finding, Run, overall
+from aicr_compile.evaluator.findings import FAIL, INCONCLUSIVE, NOTE, PASS, Finding, overall
+from aicr_compile.evaluator.judging import Judgement
+from aicr_compile.formats.bundle import SkippedCheck
+from aicr_compile.formats.report import CurvePoint, QuotedLine, ReportedFinding, ReportedRank, ReportedRun
+from aicr_compile.formats.threshold import Threshold
 
-SKIPPED = "skipped"
 _ORDER = (FAIL, INCONCLUSIVE, NOTE, PASS)
 
 
-def result(name: str, check: str, findings: Sequence[Finding], metrics: Json, log: Run | None = None) -> Json:
-    verdict = overall(list(findings))
+def reported_run(
+    name: str,
+    check: str,
+    thresholds: Sequence[Threshold],
+    findings: Sequence[Finding],
+    judgement: Judgement | None = None,
+) -> ReportedRun:
+    """The verdict follows from the findings. `judgement` adds what the output measured."""
+    verdict = overall(findings)
     ordered = sorted(findings, key=lambda finding: _ORDER.index(finding.verdict))
-    entry: Json = {
-        "name": name,
-        "check": check,
-        "verdict": verdict,
-        "metrics": {"busbw": None} | metrics,
-        "reasons": [_reason(finding) for finding in ordered if verdict == PASS or finding.verdict != PASS],
-        "findings": [_reported(finding) for finding in ordered],
-        "nodes": [],
-        "thresholds": [],
-    }
-    if log:
-        worst: dict[int, float] = {}
-        for row in log.rows:
-            if 0 <= row.busbw < 1e12:
-                worst[row.size] = min(row.busbw, worst.get(row.size, row.busbw))
-        entry["curve"] = [{"bytes": size, "busbw": busbw} for size, busbw in sorted(worst.items())]
-        entry["ncclVersion"] = log.version
-        entry["ranks"] = [
-            {"rank": r.number, "host": r.host, "device": r.device, "busId": r.bus, "gpu": r.gpu}
-            for r in log.ranks.values()
+    entry = ReportedRun(
+        name=name,
+        check=check,
+        verdict=verdict,
+        metrics=judgement.metrics if judgement else {},
+        reasons=[_reason(finding) for finding in ordered if verdict == PASS or finding.verdict != PASS],
+        findings=[reported_finding(finding) for finding in ordered],
+        nodes=[],
+        thresholds=list(thresholds),
+    )
+    reading = judgement.reading if judgement else None
+    if reading and reading.curve is not None:
+        entry.curve = [CurvePoint(size, value) for size, value in sorted(reading.curve.items())]
+    if reading and reading.ranks is not None:
+        entry.nccl_version = reading.library_version
+        entry.ranks = [
+            ReportedRank(rank.number, rank.host, rank.device, rank.bus, rank.gpu) for rank in reading.ranks
         ]
     return entry
 
 
-def skipped(check: str, reason: str) -> Json:
-    return result(check, check, [], {}) | {"verdict": SKIPPED, "reasons": [reason]}
+def reported_skip(skipped: SkippedCheck) -> ReportedRun:
+    """A check that has no run still has an entry."""
+    return ReportedRun(skipped.check, skipped.check, "skipped", {}, [skipped.reason], [], [], [])
 
 
-def _reported(finding: Finding) -> Json:
-    lines = [line._asdict() for line in finding.lines]
-    return {"verdict": finding.verdict, "message": finding.message, "next": finding.next, "lines": lines}
+def reported_finding(finding: Finding) -> ReportedFinding:
+    """As the report stores it."""
+    lines = [QuotedLine(said.line, said.text) for said in finding.lines]
+    return ReportedFinding(finding.verdict, finding.message, finding.next, lines, finding.code)
 
 
 def _reason(finding: Finding) -> str:
-    numbers = [str(line.line) for line in finding.lines]
-    return finding.message + (
-        f" (log line{'s' * (len(numbers) > 1)} {', '.join(numbers)})" if numbers else ""
-    )
+    numbers = [str(said.line) for said in finding.lines]
+    if not numbers:
+        return finding.message
+    return f"{finding.message} (log {'lines' if len(numbers) > 1 else 'line'} {', '.join(numbers)})"

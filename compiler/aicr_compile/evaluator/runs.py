@@ -1,94 +1,90 @@
 """Judges one run of a bundle by its evidence."""
 
-from aicr_compile.core.located import Json
+from msgspec import UNSET
+
+from aicr_compile.core.errors import input_error
 from aicr_compile.evaluator import causes, pods
-from aicr_compile.evaluator.blame import culprit, locate_gpu
-from aicr_compile.evaluator.certification import coverage, judge_certification
 from aicr_compile.evaluator.evidence import Evidence
-from aicr_compile.evaluator.judge.model import INCONCLUSIVE, NOTE, Demand, Finding, Run, lacks, led_by
-from aicr_compile.evaluator.judge.verdict import judge_log
+from aicr_compile.evaluator.findings import INCONCLUSIVE, NOTE, Finding, led_by
+from aicr_compile.evaluator.judging import judge_output
 from aicr_compile.evaluator.logfile import chunks_of
-from aicr_compile.evaluator.measurements import judge_measurements
-from aicr_compile.evaluator.results import result
-from aicr_compile.formats.demand import log_demand
-from aicr_compile.formats.evidence import LAUNCHER_LOG, RECORD
+from aicr_compile.evaluator.parsers import PARSERS
+from aicr_compile.evaluator.parsers.interface import Output, Parser
+from aicr_compile.evaluator.results import reported_run
+from aicr_compile.formats.bundle import INDEX, Bundle, CheckSpec, RunSpec
+from aicr_compile.formats.record import LAUNCHER_LOG, RunRecord
+from aicr_compile.formats.report import ReportedRun
 
 
-def judge_run(run: Json, transports: Json, evidence: Evidence | None) -> Json:
-    entry = {key: run[key] for key in ("namespace", "workloadDigest", "transport", "thresholds", "nodes")}
-    if evidence and (evidence.record or evidence.log):
-        return _judge(run, transports, evidence, entry)
-    if evidence and evidence.refusal:
-        finding = Finding(
-            INCONCLUSIVE,
-            f"the evidence in {evidence.folder} is refused: {evidence.refusal}",
-            "Run this bundle, or evaluate the one that ran.",
-        )
+def judge_run(bundle: Bundle, run: RunSpec, evidence: Evidence | None) -> ReportedRun:
+    """With no evidence, or with some that is refused, the run is inconclusive."""
+    if evidence and evidence.record:
+        entry = _judge_record(bundle, run, evidence, evidence.record)
+    elif evidence and evidence.log:
+        entry = _judge_log_alone(bundle, run, evidence)
     else:
-        finding = Finding(
-            INCONCLUSIVE,
-            "there is no evidence of this run",
-            f"Run it, collect it, or save its log as {run['namespace']}/{LAUNCHER_LOG}.",
+        entry = reported_run(run.name, run.check, run.thresholds, [_no_evidence(run, evidence)])
+        entry.evidence, entry.images = "none", []
+    entry.namespace, entry.workload_digest, entry.transport = (
+        run.namespace,
+        run.workload_digest,
+        run.transport,
+    )
+    entry.nodes = run.nodes or entry.nodes
+    return entry
+
+
+def _no_evidence(run: RunSpec, evidence: Evidence | None) -> Finding:
+    if evidence and evidence.refusal:
+        message = f"the evidence in {evidence.folder} is refused: {evidence.refusal}"
+        return Finding(
+            "evidence-refused", INCONCLUSIVE, message, "Run this bundle, or evaluate the one that ran."
         )
-    return result(run["name"], run["check"], [finding], {}) | entry | {"evidence": "none", "images": []}
+    advice = f"Run it, collect it, or save its log as {run.namespace}/{LAUNCHER_LOG}."
+    return Finding("evidence-missing", INCONCLUSIVE, "there is no evidence of this run", advice)
 
 
-def _judge(run: Json, transports: Json, evidence: Evidence, entry: Json) -> Json:
-    record, is_cre = evidence.record or {}, run["kind"] == "Certification"
-    findings: list[Finding] = []
-    metrics: Json = {}
-    log = logged_ending = None
-    if run["transport"] and evidence.log:
-        # CRE's figure is its own measurement; its log still has to prove everything else.
-        threshold = None if is_cre else run["thresholds"][0]
-        demand = Demand(**log_demand(run, transports[run["transport"]], threshold))
-        judgement = judge_log(chunks_of(evidence.log), demand)
-        log, logged_ending = judgement.run, judgement.ending
-        findings += [finding for finding in judgement.findings if finding is not logged_ending]
-        metrics["busbw"] = None if is_cre else judgement.busbw
-        if (rank := culprit(log, demand)) and (gpu := locate_gpu(rank, record)):
-            entry["faultyGpus"] = [gpu]
-    elif run["transport"]:
-        findings.append(lacks("the launcher left no log", f"Read the events in {RECORD}."))
-    findings += pods.placement(run, record) + pods.troubled_nodes(record)
+def _parser_of(check: CheckSpec) -> Parser:
+    if check.parser not in PARSERS:
+        raise input_error(INDEX, f"this release has no parser {check.parser!r}", "upgrade aicr-compile")
+    return PARSERS[check.parser]
 
-    cause = causes.outside_cause(record, workers_only_serve=bool(run["transport"])) or logged_ending
-    if is_cre:
-        excused = bool(cause and cause.verdict == INCONCLUSIVE)
-        findings += _judge_cre(run, record, log, excused, metrics, entry)
-    elif not cause and (
-        failure := causes.trainjob_failure(record, bool(record.get("gate", run["gate"])), log)
-    ):
-        findings = [failure, *findings] if failure.verdict == NOTE else led_by(failure, findings)
+
+def _judge_log_alone(bundle: Bundle, run: RunSpec, evidence: Evidence) -> ReportedRun:
+    output = Output(chunks_of(evidence.log) if evidence.log else None)
+    judgement = judge_output(_parser_of(bundle.checks[run.check]), output, bundle.demand_of(run))
+    message = (
+        f"the evidence is only {LAUNCHER_LOG}, matched by its folder's name: "
+        "nothing shows which nodes or image ran"
+    )
+    findings = [*judgement.findings, Finding("log-only", NOTE, message)]
+    entry = reported_run(run.name, run.check, run.thresholds, findings, judgement)
+    entry.evidence, entry.images = "log-only", []
+    return entry
+
+
+def _judge_record(bundle: Bundle, run: RunSpec, evidence: Evidence, record: RunRecord) -> ReportedRun:
+    check = bundle.checks[run.check]
+    log = chunks_of(evidence.log) if evidence.log else None
+    output = Output(log, causes.own_exit(record, run, check), record, run.nodes)
+    cause = causes.outside_cause(record, check)
+    judgement = judge_output(_parser_of(check), output, bundle.demand_of(run), cause)
+    findings, reading = judgement.findings, judgement.reading
+    if check.saving.own_pods and not cause and not reading.ending:
+        failure = causes.job_failure(record, run, check, reading.exit_status)
+        findings = [failure, *findings] if failure and failure.verdict == NOTE else led_by(failure, findings)
     if (unfinished := causes.unfinished(record)) != cause:
         findings = led_by(unfinished, findings)
-    findings = led_by(cause, findings)
-    if not record:
-        message = (
-            f"the evidence is only {LAUNCHER_LOG}, matched by its folder's name: "
-            "nothing shows which nodes or image ran"
-        )
-        findings.append(Finding(NOTE, message))
-    if pods.strayed(run, record) or ("cre" in record and is_cre and coverage(run, record["cre"])):
-        entry["misplaced"] = True  # It is no test of the nodes that it names.
+    findings += pods.placement(run, record, check.saving)
 
-    entry |= {key: record[key] for key in ("startedAt", "finishedAt") if key in record}
-    entry["nodes"] = run["nodes"] or sorted({pod["node"] for pod in pods.workers(record)})
-    entry |= {"evidence": "full" if record else "log-only", "images": pods.images_that_ran(record)}
-    return result(run["name"], run["check"], findings, metrics, log) | entry
-
-
-def _judge_cre(
-    run: Json, record: Json, log: Run | None, excused: bool, metrics: Json, entry: Json
-) -> list[Finding]:
-    """Adds CRE's figures to `metrics`, and its curve and failed nodes to `entry`."""
-    if "cre" not in record:
-        message = "the evidence holds no Certification and no measurement"
-        return [lacks(message, "Save them with `aicr-compile collect`.")]
-    largest = max((row.size for row in log.rows), default=0) if log else 0
-    measured = judge_measurements(record["cre"], run["thresholds"], largest)
-    metrics.update(measured.metrics)
-    entry["failedNodes"] = record["cre"].get("failedNodes", [])
-    if measured.curve:
-        entry["curve"] = measured.curve
-    return judge_certification(run, record, metrics.get("busbw"), excused) + measured.findings
+    entry = reported_run(run.name, run.check, run.thresholds, findings, judgement)
+    entry.evidence, entry.images = "full", pods.images_that_ran(record, check.saving)
+    entry.started_at, entry.finished_at = record.started_at or UNSET, record.finished_at or UNSET
+    entry.nodes = sorted({pod.node for pod in record.workers})
+    if reading.misplaced or pods.strayed(run, record):
+        entry.misplaced = True
+    if reading.culprit and (gpu := pods.locate_gpu(reading.culprit, record)):
+        entry.faulty_gpus = [gpu]
+    if record.cre:
+        entry.failed_nodes = record.cre.failed_nodes
+    return entry

@@ -5,11 +5,11 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from aicr_compile.core import limits
-from aicr_compile.core.constraints import outcome, violation
+from aicr_compile.core.constraints import Constraint, ConstraintResult, not_checked, satisfied, violated
 from aicr_compile.core.errors import Problems, abbreviate
 from aicr_compile.core.expression import ExpressionError
 from aicr_compile.core.files import read_text
-from aicr_compile.core.located import Json, Located
+from aicr_compile.core.located import Located
 from aicr_compile.core.schema import check_document
 from aicr_compile.core.yamlread import parse_document
 
@@ -33,9 +33,9 @@ class Snapshot:
             value = subtype and subtype.get("data", key)
         return {"": value.text} if value and not (value.is_map or value.is_list) else {}
 
-    def check_gpu_node_label(self, constraint: Json) -> Json:
+    def check_gpu_node_label(self, constraint: Constraint) -> ConstraintResult:
         """This path has a grammar of its own: `key=value` on every GPU node, or `!key` on none."""
-        text = constraint["value"].strip()
+        text = constraint.value.strip()
         key, equals, value = text.removeprefix("!").partition("=")
         try:
             gpu_nodes = set().union(*self._labelled(_MARKS_GPU_NODES).values())
@@ -45,13 +45,13 @@ class Snapshot:
                 )
             labelled = self._labelled(key)
         except ExpressionError as error:
-            return outcome(constraint, "not-checked", str(error))
+            return not_checked(constraint, str(error))
         wrong = (
             gpu_nodes - labelled.get(value, set()) if equals else gpu_nodes & set().union(*labelled.values())
         )
         if wrong:
-            return outcome(constraint, violation(constraint), f"not so on {abbreviate(sorted(wrong))}")
-        return outcome(constraint, "pass", f"so on all {len(gpu_nodes)} GPU nodes")
+            return violated(constraint, f"not so on {abbreviate(sorted(wrong))}")
+        return satisfied(constraint, f"so on all {len(gpu_nodes)} GPU nodes")
 
     def _labelled(self, key: str) -> dict[str, set[str]]:
         """Nodes by the label's value. A label with several values is stored once for each, as `key.value`."""

@@ -1,1 +1,1 @@
-"""The bundle and evidence formats: all that the compiler, applier and evaluator share."""
+"""The typed bundle, run record and report, with their readers and writers: all that the parts share."""

@@ -1,14 +1,63 @@
-"""What a run demands of its log. The gate and the evaluator hand the same thing to the judge."""
+"""What a run demands of its output. A gated bundle holds it as JSON, so the gate judges as `evaluate` does.
 
-from aicr_compile.core.located import Json
+The gate ships this file, so it keeps to the standard library of Python 3.10.
+"""
+
+from typing import Literal, NamedTuple, TypedDict
+
+Operator = Literal[">=", ">", "<=", "<", "==", "!="]
 
 
-def log_demand(run: Json, transport: Json, threshold: Json | None) -> Json:
-    return {
-        "transport": transport,
-        "hosts": run["nodeCount"],
-        "ranks": run["nodeCount"] * run["gpusPerNode"],
-        "max_bytes": run["maxBytes"],
-        "operator": threshold["operator"] if threshold else None,
-        "bound": threshold["effective"] if threshold else None,
-    }
+class _Named(TypedDict):
+    name: str
+
+
+class Metric(_Named, total=False):
+    """Something that a check measures, as the catalog gives it."""
+
+    unit: str
+    operator: Operator  # of a threshold that states none; so it also says which way is worse
+    pattern: str  # for the regex parser
+    path: str  # for the json parser
+
+
+class _Detail(TypedDict):
+    what: str
+    line: str
+    accept: str
+
+
+class TransportDetail(_Detail, total=False):
+    """A line that each process must print, beyond its network's name."""
+
+    networks: list[str]
+    devices: str
+
+
+class Transport(_Named, total=False):
+    """What a log must show to prove a transport, as the catalog gives it."""
+
+    networks: list[str]
+    details: list[TransportDetail]
+    nvlink: Literal["required", "allowed"]
+    poolLabel: str
+
+
+class Limit(TypedDict):
+    """A threshold with its tolerance applied."""
+
+    metric: str
+    operator: Operator
+    bound: float
+
+
+class Demand(NamedTuple):
+    """All that a parser and the comparator need to know of a run. None means that anything will do."""
+
+    metrics: list[Metric]
+    limits: list[Limit]
+    hosts: int
+    ranks: int | None = None
+    transport: Transport | None = None
+    collective: str | None = None
+    max_bytes: int | None = None

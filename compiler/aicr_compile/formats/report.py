@@ -1,19 +1,129 @@
-from pathlib import Path
+"""The JSON report as typed values. schemas/report.schema.json is made from these."""
 
-from aicr_compile.core.errors import input_error
-from aicr_compile.core.files import read_json
-from aicr_compile.core.located import Json
-from aicr_compile.core.schema import check_data
+from typing import Any, Literal
+
+from msgspec import UNSET, UnsetType
+
+from aicr_compile.core.constraints import ConstraintResult
+from aicr_compile.core.model import Model, read_model
+from aicr_compile.formats.bundle import Digest, NodeName
+from aicr_compile.formats.record import FailedNode
+from aicr_compile.formats.threshold import Threshold
+
+Verdict = Literal["pass", "fail", "inconclusive", "skipped"]
+NodeStatus = Literal["faulty", "suspect", "untested", "healthy"]
+STATUSES: tuple[NodeStatus, ...] = ("faulty", "suspect", "untested", "healthy")  # the worst first
+CURVE_METRIC = "busbw"  # every run has this key among its metrics, and it is what a curve plots
 
 
-def read_report(path: Path) -> Json:
-    """The JSON report of a sweep."""
-    report: Json = read_json(path)
-    check_data("report", report, str(path))
-    if "nodes" not in report:
-        raise input_error(
-            str(path),
-            "this is not the report of a sweep",
-            "use `evaluate --format json` on a bundle built with --sweep",
-        )
-    return report
+class QuotedLine(Model):
+    """A line of launcher.log."""
+
+    line: int
+    text: str
+
+
+class ReportedFinding(Model):
+    """One thing that the evidence shows, or lacks."""
+
+    verdict: Literal["pass", "fail", "inconclusive", "note"]
+    message: str
+    next: str  # what to look at
+    lines: list[QuotedLine]
+    code: str = "uncoded"  # its kind. Reports of release 110e90f have none
+
+
+class ReportedRank(Model):
+    """A rank of an NCCL benchmark."""
+
+    rank: int
+    host: str
+    device: int
+    bus_id: str
+    gpu: str
+
+
+class CurvePoint(Model):
+    """Bus bandwidth in GB/s at one message size."""
+
+    bytes: int
+    busbw: float
+
+
+class FaultyGpu(Model):
+    """The one GPU that a run's output blames."""
+
+    node: str
+    uuid: str
+
+
+class ReportedRun(Model):
+    """The verdict on one run, or on a check that was skipped."""
+
+    name: str
+    check: str
+    verdict: Verdict
+    metrics: dict[str, float | None]
+    reasons: list[str]
+    findings: list[ReportedFinding]
+    nodes: list[str]
+    thresholds: list[Threshold]  # that of the check's own name first
+    namespace: str | UnsetType = UNSET
+    workload_digest: str | UnsetType = UNSET
+    evidence: Literal["full", "log-only", "none"] | UnsetType = UNSET
+    transport: str | UnsetType | None = UNSET
+    images: list[str] | UnsetType = UNSET
+    nccl_version: str | UnsetType | None = UNSET
+    ranks: list[ReportedRank] | UnsetType = UNSET
+    curve: list[CurvePoint] | UnsetType = UNSET
+    started_at: str | UnsetType = UNSET
+    finished_at: str | UnsetType = UNSET
+    faulty_gpus: list[FaultyGpu] | UnsetType = UNSET
+    failed_nodes: list[FailedNode] | UnsetType = UNSET
+    outlier: bool | UnsetType = UNSET
+    misplaced: bool | UnsetType = UNSET  # it is no test of the nodes that it names
+    previous: bool | UnsetType = UNSET  # of an earlier round
+
+    def __post_init__(self) -> None:
+        self.metrics = {CURVE_METRIC: None} | self.metrics
+
+    @property
+    def headline(self) -> Threshold | None:
+        """The threshold that has the check's own name, which tables show."""
+        return next(iter(self.thresholds), None)
+
+    @property
+    def figure(self) -> float | None:
+        """What was measured for that threshold."""
+        return self.metrics.get(self.headline.metric) if self.headline else None
+
+
+class ReportedNode(Model):
+    """The verdict on one node of a sweep: its worst, and that of each check."""
+
+    name: NodeName
+    status: NodeStatus
+    reason: str
+    checks: dict[str, NodeStatus]
+
+
+class Report(Model):
+    """What `evaluate --format json` prints."""
+
+    format_version: Literal[1]
+    verdict: Verdict
+    summary: str
+    runs: list[ReportedRun]
+    strict: bool = False
+    bundle_digest: Digest | UnsetType = UNSET
+    criteria: dict[str, str] | UnsetType = UNSET
+    simulated: bool | UnsetType = UNSET
+    constraints: list[ConstraintResult] = []
+    notes: list[str] = []
+    nodes: list[ReportedNode] | UnsetType = UNSET  # of a sweep
+    retest: int | UnsetType = UNSET
+
+
+def report_from(data: Any, source: str) -> Report:
+    """Raises InputError for data that is not a report."""
+    return read_model(Report, "report", data, source)

@@ -9,9 +9,18 @@ from aicr_compile.core.errors import Diagnostic, InputError, Position, abbreviat
 from aicr_compile.core.files import decode, inside, link_refused, os_error, read_bytes, read_json, read_text
 from aicr_compile.core.hashing import digest_of, sha256
 from aicr_compile.core.located import Json, dig
-from aicr_compile.core.schema import check_data
+from aicr_compile.core.model import read_model
 from aicr_compile.core.yamlread import parse_data
-from aicr_compile.formats.bundle import CHECKSUM_LINE, CHECKSUMS, MANIFEST, bundle_digest
+from aicr_compile.formats.bundle import (
+    CHECKSUM_LINE,
+    CHECKSUMS,
+    INDEX,
+    Bundle,
+    RunObjects,
+    RunSpec,
+    bundle_digest,
+)
+from aicr_compile.formats.bundle_v1 import upgraded
 
 _NOT_CONTENT = (".git", ".DS_Store")
 
@@ -24,23 +33,28 @@ class StoredBundle:
             hint = "rebuild it, or restore it from version control"
             raise InputError(Diagnostic(Position(str(folder)), text, hint) for text in found[:20])
         self.folder = folder
-        self.manifest = _read_manifest(folder)
-        self.runs: list[Json] = self.manifest["runs"]
+        self.index = _read_index(folder)
 
-    def objects(self, run: Json) -> list[Json]:
-        """In the order to create them: the Namespace first, the job last."""
-        objects = self._load(run["files"], run["objectsDigest"])
-        homes = [
-            dig(item, "metadata", "namespace" if index else "name") for index, item in enumerate(objects)
-        ]
-        ends = (dig(objects, 0, "kind"), dig(objects, -1, "kind"))
-        if set(homes) != {run["namespace"]} or ends != ("Namespace", run["kind"]):
-            raise input_error(str(self.folder), f"the objects of {run['name']} do not stay in its namespace")
-        return objects
+    def objects(self, run: RunSpec) -> RunObjects[Json]:
+        """Read from the run's files. Raises unless they are what bundle.json says, in the run's namespace."""
+        objects = self._load(run.files, run.objects_digest)
+
+        def named(kind: str, name: str) -> list[Json]:
+            return [
+                item for item in objects if (dig(item, "kind"), dig(item, "metadata", "name")) == (kind, name)
+            ]
+
+        namespaces, jobs = named("Namespace", run.namespace), named(run.kind, run.job_name)
+        within = [item for item in objects if item not in namespaces]
+        homes = {str(dig(item, "metadata", "namespace")) for item in within}
+        if len(namespaces) != 1 or len(jobs) != 1 or homes != {run.namespace}:
+            raise input_error(str(self.folder), f"the objects of {run.name} do not stay in its namespace")
+        return RunObjects(namespaces[0], jobs[0], [item for item in within if item is not jobs[0]])
 
     def trainer_objects(self) -> list[Json]:
-        trainer = self.manifest["trainer"]
-        return self._load([trainer["file"]], trainer.get("objectsDigest", "")) if "file" in trainer else []
+        """Trainer's install, if the bundle carries one."""
+        trainer = self.index.trainer
+        return self._load([trainer.file], trainer.objects_digest or "") if trainer.file else []
 
     def _load(self, files: list[str], digest: str) -> list[Json]:
         paths = [inside(self.folder, name) for name in files]
@@ -50,7 +64,7 @@ class StoredBundle:
         if digest_of(objects) != digest:
             raise input_error(
                 str(paths[-1].parent.parent),
-                f"these objects are not the ones that {MANIFEST} describes",
+                f"these objects are not the ones that {INDEX} describes",
                 "rebuild the bundle",
             )
         return objects
@@ -62,7 +76,7 @@ def verify(folder: Path) -> list[str]:
         return found
     try:
         bundle = StoredBundle(folder)
-        for run in bundle.runs:
+        for run in bundle.index.runs:
             bundle.objects(run)
         bundle.trainer_objects()
     except InputError as error:
@@ -72,17 +86,20 @@ def verify(folder: Path) -> list[str]:
     return []
 
 
-def _read_manifest(folder: Path) -> Json:
-    path = folder / MANIFEST
-    manifest: Json = read_json(path)
-    check_data("bundle", manifest, str(path))
-    if manifest["digest"] != bundle_digest(manifest):
-        raise input_error(
-            str(path), "its content does not match its digest", "edit the inputs and rebuild, not the bundle"
-        )
-    if missing := {run["transport"] for run in manifest["runs"]} - {None, *manifest["transports"]}:
+def _read_index(folder: Path) -> Bundle:
+    path = folder / INDEX
+    stored = read_json(path)
+    current = upgraded(stored) if dig(stored, "formatVersion") == 1 else stored
+    index = read_model(Bundle, "bundle", current, str(path))
+    if index.digest != bundle_digest(stored):
+        hint = "edit the inputs and rebuild, not the bundle"
+        raise input_error(str(path), "its content does not match its digest", hint)
+    if missing := {run.transport for run in index.runs if run.transport} - index.transports.keys():
         raise input_error(str(path), f"it lacks the proof of the transport {abbreviate(sorted(missing))}")
-    return manifest
+    for run in index.runs:
+        if run.check not in index.checks or index.checks[run.check].job.kind != run.kind:
+            raise input_error(str(path), f"it does not say what ends the {run.kind} of the check {run.check}")
+    return index
 
 
 def list_files(folder: Path) -> Iterator[str]:
@@ -112,10 +129,10 @@ def listed_checksums(folder: Path) -> dict[str, str]:
 
 
 def file_differences(folder: Path) -> list[str]:
-    if not (folder / MANIFEST).exists() and not (folder / CHECKSUMS).exists():
+    if not (folder / INDEX).exists() and not (folder / CHECKSUMS).exists():
         raise input_error(
             str(folder),
-            f"not a bundle: it has no {MANIFEST}",
+            f"not a bundle: it has no {INDEX}",
             "make one with `aicr-compile build ... -o DIR`",
         )
     try:

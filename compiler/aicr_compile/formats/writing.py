@@ -8,7 +8,7 @@ from pathlib import Path
 from aicr_compile.core import limits
 from aicr_compile.core.errors import abbreviate, input_error
 from aicr_compile.core.files import numbered, os_error, read_bytes
-from aicr_compile.formats.bundle import CHECKSUMS, MANIFEST, Files
+from aicr_compile.formats.bundle import CHECKSUMS, INDEX, Files
 from aicr_compile.formats.stored import list_files, listed_checksums
 
 
@@ -55,7 +55,7 @@ def _strays(folder: Path) -> list[str]:
     if not folder.exists() or (folder.is_dir() and not any(folder.iterdir())):
         return []
     listed = listed_checksums(folder) if (folder / CHECKSUMS).is_file() else {}
-    if not {MANIFEST, "recipe.yaml"} <= listed.keys():
+    if not {INDEX, "recipe.yaml"} <= listed.keys():
         raise input_error(
             str(folder),
             "this exists and is not a bundle, so it is left alone",

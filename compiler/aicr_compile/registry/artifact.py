@@ -20,7 +20,7 @@ _NOTE = "org.opencontainers.image."
 
 def push_bundle(bundle: StoredBundle, repository: str, tag: str, source: str) -> str:
     """Returns the artifact's digest."""
-    config_type, layer_type = _ARGOCD if bundle.manifest["format"] == "argocd" else _FLUX
+    config_type, layer_type = _ARGOCD if bundle.index.format == "argocd" else _FLUX
     config, layer = b"{}", _archive(bundle)
     manifest = {
         "schemaVersion": 2,
@@ -30,7 +30,7 @@ def push_bundle(bundle: StoredBundle, repository: str, tag: str, source: str) ->
         "annotations": {
             f"{_NOTE}created": "1970-01-01T00:00:00Z",
             f"{_NOTE}source": source,
-            f"{_NOTE}revision": bundle.manifest["digest"],
+            f"{_NOTE}revision": bundle.index.digest,
         },
     }
     content = json.dumps(manifest, sort_keys=True, separators=(",", ":")).encode()

@@ -1,30 +1,35 @@
 """One report, in each output format."""
 
 import json
-from importlib import import_module
+from collections.abc import Callable
 
 from aicr_compile.core.errors import input_error, suggest
-from aicr_compile.core.located import Json
+from aicr_compile.formats.report import Report
+from aicr_compile.reports import ctrf, junit, markdown, page, spreadsheet, text
 
-_MODULES = {
-    "text": "text",
-    "ctrf": "ctrf",
-    "junit": "junit",
-    "markdown": "markdown",
-    "html": "page",
-    "csv": "spreadsheet",
+
+def _as_json(report: Report) -> str:
+    return json.dumps(report.as_json(), indent=2, allow_nan=False) + "\n"
+
+
+FORMATS: dict[str, Callable[[Report], str]] = {
+    "text": text.render,
+    "json": _as_json,
+    "ctrf": ctrf.render,
+    "junit": junit.render,
+    "markdown": markdown.render,
+    "html": page.render,
+    "csv": spreadsheet.render,
 }
-FORMATS = ("text", "json", "ctrf", "junit", "markdown", "html", "csv")
 
 
 def check_format(name: str) -> None:
+    """Raises InputError unless there is such a format."""
     if name not in FORMATS:
         raise input_error("--format", f"unknown format {name!r}", suggest(name, FORMATS))
 
 
-def render_report(report: Json, name: str) -> str:
+def render(report: Report, name: str) -> str:
+    """The report in the format of that name."""
     check_format(name)
-    if name == "json":
-        return json.dumps(report, indent=2, allow_nan=False) + "\n"
-    text: str = import_module(f"{__name__}.{_MODULES[name]}").render(report)
-    return text
+    return FORMATS[name](report)

@@ -4,8 +4,8 @@ import json
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from aicr_compile.core.located import Json, dig
-from aicr_compile.core.threshold import describe
+from aicr_compile.core.located import dig
+from aicr_compile.formats.bundle import Bundle, RunSpec
 from aicr_compile.formats.stored import StoredBundle
 
 ABSENT = "(none)"
@@ -38,21 +38,21 @@ class Difference(NamedTuple):
 
 
 def compare(old: StoredBundle, new: StoredBundle) -> Difference:
-    before, after = ({run["name"]: run for run in bundle.runs} for bundle in (old, new))
+    before, after = ({run.name: run for run in bundle.index.runs} for bundle in (old, new))
     changes: dict[Change, list[str]] = {
-        change: [] for change in _changes(_bundle_fields(old.manifest), _bundle_fields(new.manifest))
+        change: [] for change in _changes(_bundle_fields(old.index), _bundle_fields(new.index))
     }
     restarted = []
     for name in (name for name in after if name in before):
         if before[name] == after[name]:
             continue
-        read_objects = before[name]["objectsDigest"] != after[name]["objectsDigest"]
+        read_objects = before[name].objects_digest != after[name].objects_digest
         fields = [
             _run_fields(bundle, runs[name], read_objects) for bundle, runs in ((old, before), (new, after))
         ]
         for change in _changes(*fields):
             changes.setdefault(change, []).append(name)
-        if before[name]["namespace"] != after[name]["namespace"]:
+        if before[name].namespace != after[name].namespace:
             restarted.append(name)
     return Difference(
         dict(sorted(changes.items())),
@@ -69,36 +69,47 @@ def _changes(old: dict[str, str], new: dict[str, str]) -> Iterator[Change]:
             yield Change(topic, field, old.get(field, ABSENT), new.get(field, ABSENT))
 
 
-def _bundle_fields(manifest: Json) -> dict[str, str]:
+def _bundle_fields(index: Bundle) -> dict[str, str]:
+    stored = index.as_json()
     fields = dict(
         _flatten(
             {
-                key: manifest[key]
+                key: stored[key]
                 for key in ("format", "runId", "criteria", "transports", "trainer", "allowUnpinned")
             },
             "",
         )
     )
     fields |= {
-        f"constraints[{item['name']}]": f"{item['value']} {item.get('severity', '')}".strip()
-        for item in manifest["constraints"]
+        f"constraints[{item.name}]": f"{item.value} {item.severity or ''}".strip()
+        for item in index.constraints
     }
-    fields |= {f"skipped[{item['check']}]": item["reason"] for item in manifest["skipped"]}
-    fields |= {f"excludedNodes[{item['name']}]": item["reason"] for item in manifest["excludedNodes"]}
-    fields |= {f"unpinned[{item['what']}]": item["why"] for item in manifest["unpinned"]}
+    for name, check in index.checks.items():  # how it is judged; the rest shows in its objects
+        patterns = {
+            metric["name"]: found
+            for metric in check.metrics
+            if (found := metric.get("pattern") or metric.get("path"))
+        }
+        fields |= dict(
+            _flatten({"parser": check.parser, "collective": check.collective, **patterns}, f"checks[{name}]")
+        )
+    fields |= {f"skipped[{item.check}]": item.reason for item in index.skipped}
+    fields |= {f"excludedNodes[{item.name}]": item.reason for item in index.excluded_nodes}
+    fields |= {f"unpinned[{item.what}]": item.why for item in index.unpinned}
     return fields | {
-        f"images[{image.partition('@')[0]}]": image.partition("@")[2] or "no digest"
-        for image in manifest["images"]
+        f"images[{image.partition('@')[0]}]": image.partition("@")[2] or "no digest" for image in index.images
     }
 
 
-def _run_fields(bundle: StoredBundle, run: Json, read_objects: bool) -> dict[str, str]:
+def _run_fields(bundle: StoredBundle, run: RunSpec, read_objects: bool) -> dict[str, str]:
+    stored = run.as_json()
     fields = {
-        key: str(run[key]) for key in ("wave", "runtime", "transport", "gate", "nodeCount", "timeoutSeconds")
+        key: str(stored[key])
+        for key in ("wave", "runtime", "transport", "gate", "nodeCount", "timeoutSeconds")
     }
-    fields["nodes"] = ", ".join(run["nodes"]) or "by selector"
-    fields |= {f"threshold[{item['metric']}]": describe(item) for item in run["thresholds"]}
-    for manifest in bundle.objects(run) if read_objects else ():
+    fields["nodes"] = ", ".join(run.nodes) or "by selector"
+    fields |= {f"threshold[{item.metric}]": item.describe() for item in run.thresholds}
+    for manifest in bundle.objects(run).in_order() if read_objects else ():
         for field, value in _flatten(manifest, manifest["kind"]):
             # The nodes, the wave and the gate's thresholds are told above, once.
             if not any(
@@ -107,8 +118,8 @@ def _run_fields(bundle: StoredBundle, run: Json, read_objects: bool) -> dict[str
                 field = field.replace(".spec.template.spec.replicatedJobs", "").replace(
                     ".template.spec.template.spec", ""
                 )
-                fields[field] = value.replace(run["namespace"], "NAMESPACE")
-        if not run["nodes"]:
+                fields[field] = value.replace(run.namespace, "NAMESPACE")
+        if not run.nodes:
             fields |= {
                 field: value
                 for field, value in _flatten(manifest, manifest["kind"])

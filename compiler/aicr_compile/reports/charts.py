@@ -1,10 +1,13 @@
-"""Inline SVG for the HTML report. Only numbers and fixed words go into it."""
+"""Inline SVG for the HTML report."""
 
+import html
 import math
 from collections.abc import Sequence
 
-from aicr_compile.core.located import Json
-from aicr_compile.evaluator.judge.bandwidth import size_in_words
+from aicr_compile.core.markup import printable
+from aicr_compile.core.sizes import size_in_words
+from aicr_compile.formats.report import CURVE_METRIC, CurvePoint
+from aicr_compile.formats.threshold import Threshold
 
 WIDTH, HEIGHT = 640, 240
 LEFT, RIGHT, TOP, BOTTOM = 52, 612, 22, 206
@@ -38,21 +41,19 @@ def _tick(x: float, text: str) -> str:
     return f'<text x="{x:.0f}" y="{BOTTOM + 18}" text-anchor="middle">{text}</text>'
 
 
-def _floors(threshold: Json | None) -> list[tuple[str, float]]:
-    if not threshold or threshold["metric"] != "busbw":
-        return []
-    stated = [("stated", threshold["value"])] if threshold["value"] != threshold["effective"] else []
-    return [*stated, ("effective", threshold["effective"])]
+def _bounds(threshold: Threshold) -> list[tuple[str, float]]:
+    stated = [("stated", threshold.value)] if threshold.value != threshold.effective else []
+    return [*stated, ("effective", threshold.effective)]
 
 
-def curve(points: Sequence[Json], threshold: Json | None) -> str:
+def curve(points: Sequence[CurvePoint], threshold: Threshold | None) -> str:
     """Bus bandwidth by message size, on a logarithmic axis, against the floor."""
-    points = [point for point in points if point["bytes"] > 0]
+    points = [point for point in points if point.bytes > 0]
     if not points:
         return ""
-    floors = _floors(threshold)
-    top = _round_up(1.05 * max([*(point["busbw"] for point in points), *(value for _, value in floors)]))
-    low, high = (math.log2(points[index]["bytes"]) for index in (0, -1))
+    floors = _bounds(threshold) if threshold and threshold.metric == CURVE_METRIC else []
+    top = _round_up(1.05 * max([*(point.busbw for point in points), *(value for _, value in floors)]))
+    low, high = (math.log2(points[index].bytes) for index in (0, -1))
 
     def x(size: int) -> float:
         return LEFT + (RIGHT - LEFT) * ((math.log2(size) - low) / (high - low) if high > low else 0.5)
@@ -61,8 +62,7 @@ def curve(points: Sequence[Json], threshold: Json | None) -> str:
         return BOTTOM - (BOTTOM - TOP) * busbw / top
 
     body = [
-        _tick(x(point["bytes"]), size_in_words(point["bytes"]))
-        for point in points[:: -math.ceil(len(points) / 7)]
+        _tick(x(point.bytes), size_in_words(point.bytes)) for point in points[:: -math.ceil(len(points) / 7)]
     ]
     for name, value in floors:
         above = name == "stated" or len(floors) == 1
@@ -70,34 +70,36 @@ def curve(points: Sequence[Json], threshold: Json | None) -> str:
             f'<path class="{name}" d="M{LEFT} {y(value):.1f}H{RIGHT}"/><text x="{LEFT + 6}" '
             f'y="{y(value) + (-5 if above else 13):.0f}">{name} floor {value:.6g}</text>'
         )
-    line = " ".join(f"{x(point['bytes']):.0f},{y(point['busbw']):.1f}" for point in points)
+    line = " ".join(f"{x(point.bytes):.0f},{y(point.busbw):.1f}" for point in points)
     last = points[-1]
     body.append(
-        f'<polyline class="curve" points="{line}"/><circle class="mark" cx="{x(last["bytes"]):.0f}" '
-        f'cy="{y(last["busbw"]):.1f}" r="4"/>'
+        f'<polyline class="curve" points="{line}"/><circle class="mark" cx="{x(last.bytes):.0f}" '
+        f'cy="{y(last.busbw):.1f}" r="4"/>'
     )
     body.append(
-        f'<text class="value" x="{x(last["bytes"]):.0f}" y="{y(last["busbw"]) - 9:.0f}" '
-        f'text-anchor="end">{last["busbw"]:.2f}</text>'
+        f'<text class="value" x="{x(last.bytes):.0f}" y="{y(last.busbw) - 9:.0f}" '
+        f'text-anchor="end">{last.busbw:.2f}</text>'
     )
     return _frame("Bus bandwidth by message size", top, "GB/s", body)
 
 
-def histogram(figures: Sequence[float], threshold: Json | None) -> str:
+def histogram(figures: Sequence[float], threshold: Threshold) -> str:
     """A low bar has its count on it, so that one slow run shows beside a thousand good ones."""
-    floors = _floors(threshold)[-1:]
+    floors, word = _bounds(threshold)[-1:], "floor" if threshold.is_floor else "limit"
+    metric, unit = (html.escape(printable(text)) for text in (threshold.metric, threshold.unit))
     widest = _round_up(1.02 * max([*figures, *(value for _, value in floors)]))
     counts = [0] * BINS
     for figure in figures:
         counts[max(0, min(BINS - 1, int(figure / widest * BINS)))] += 1
     top, step = max(4.0, _round_up(1.08 * max(counts))), (RIGHT - LEFT) / BINS
     body = [
-        _tick(LEFT + (RIGHT - LEFT) * quarter / 4, f"{widest * quarter / 4:.4g} GB/s") for quarter in range(5)
+        _tick(LEFT + (RIGHT - LEFT) * quarter / 4, f"{widest * quarter / 4:.4g} {unit}")
+        for quarter in range(5)
     ]
     for index, number in enumerate(counts):
         if number:
             height, start = max(3.0, (BOTTOM - TOP) * number / top), widest * index / BINS
-            tip = f"{number} at {start:.4g} to {start + widest / BINS:.4g} GB/s"
+            tip = f"{number} at {start:.4g} to {start + widest / BINS:.4g} {unit}"
             body.append(
                 f'<rect class="mark" x="{LEFT + index * step + 1:.1f}" y="{BOTTOM - height:.1f}" '
                 f'width="{step - 2:.1f}" height="{height:.1f}"><title>{tip}</title></rect>'
@@ -111,6 +113,6 @@ def histogram(figures: Sequence[float], threshold: Json | None) -> str:
         x = LEFT + (RIGHT - LEFT) * value / widest
         body.append(
             f'<path class="{name}" d="M{x:.1f} {TOP}V{BOTTOM}"/><text x="{x:.0f}" y="{TOP - 6}" '
-            f'text-anchor="middle">{name} floor {value:.6g}</text>'
+            f'text-anchor="middle">{name} {word} {value:.6g}</text>'
         )
-    return _frame("Runs by bus bandwidth", top, "runs", body)
+    return _frame(f"Runs by {metric}", top, "runs", body)

@@ -1,88 +1,92 @@
 """Wording that the report formats share."""
 
 from collections.abc import Iterator
+from typing import NamedTuple
+
+from msgspec import UNSET
 
 from aicr_compile.core.errors import abbreviate
-from aicr_compile.core.located import Json
-from aicr_compile.core.threshold import describe
+from aicr_compile.formats.report import Report, ReportedFinding, ReportedNode, ReportedRun
 
 SIMULATED = "SIMULATED: this evidence comes from stand-ins, not from GPUs."
 
 
-def figure(run: Json) -> str:
+class Case(NamedTuple):
+    """Something that counts beside the runs, for formats that list tests."""
+
+    suite: str
+    name: str
+    verdict: str
+    message: str
+
+
+def figure(run: ReportedRun) -> str:
     """The run's main measurement."""
-    metric = run["thresholds"][0]["metric"] if run["thresholds"] else "busbw"
-    value = run["metrics"].get(metric)
-    return "-" if value is None else f"{value:.2f} GB/s" if metric == "busbw" else f"{value:.6g}"
+    if run.figure is None or not run.headline:
+        return "-"
+    unit = run.headline.unit
+    return f"{run.figure:.2f} {unit}" if unit == "GB/s" else f"{run.figure:.6g} {unit}".rstrip()
 
 
-def needs(run: Json) -> str:
-    return (
-        f"{run['thresholds'][0]['operator']} {run['thresholds'][0]['effective']:.12g}"
-        if run["thresholds"]
-        else "-"
-    )
+def needs(run: ReportedRun) -> str:
+    """The bound on that measurement."""
+    return f"{run.headline.operator} {run.headline.effective:.12g}" if run.headline else "-"
 
 
-def facts(run: Json) -> Iterator[tuple[str, str]]:
-    for threshold in run["thresholds"]:
-        yield (
-            "floor" if threshold["operator"][0] == ">" else "limit",
-            f"{threshold['metric']} {describe(threshold)}",
-        )
-    if run["nodes"]:
-        yield "nodes", abbreviate(run["nodes"], 16)
-    if run.get("evidence") in ("full", "log-only"):
-        yield "image", ", ".join(run.get("images", ())) or "not recorded"
-    if run.get("ncclVersion"):
-        yield "NCCL", run["ncclVersion"]
+def facts(run: ReportedRun) -> Iterator[tuple[str, str]]:
+    """Labelled lines on what was asked, and what ran."""
+    for threshold in run.thresholds:
+        yield "floor" if threshold.is_floor else "limit", f"{threshold.metric} {threshold.describe()}"
+    if run.nodes:
+        yield "nodes", abbreviate(run.nodes, 16)
+    if run.evidence in ("full", "log-only"):
+        yield "image", ", ".join(run.images or ()) or "not recorded"
+    if run.nccl_version:
+        yield "NCCL", run.nccl_version
 
 
-def findings(run: Json) -> list[Json]:
+def findings(run: ReportedRun) -> list[ReportedFinding]:
     """Those behind the verdict. A skipped check has only its reason."""
-    found = [item for item in run["findings"] if run["verdict"] == "pass" or item["verdict"] != "pass"]
-    return found or [
-        {"verdict": run["verdict"], "message": reason, "next": "", "lines": []} for reason in run["reasons"]
-    ]
+    found = [item for item in run.findings if run.verdict == "pass" or item.verdict != "pass"]
+    verdict = "note" if run.verdict == "skipped" else run.verdict
+    return found or [ReportedFinding(verdict, reason, "", []) for reason in run.reasons]
 
 
-def plain_lines(run: Json) -> list[str]:
+def plain_lines(run: ReportedRun) -> list[str]:
+    """Its facts and findings, with no markup."""
     lines = [f"{name}: {value}" for name, value in facts(run)]
     for finding in findings(run):
-        lines += [
-            f"{finding['verdict']}: {finding['message']}",
-            *(f"  line {q['line']}: {q['text']}" for q in finding["lines"]),
-        ]
-        lines += [f"  next: {finding['next']}"] if finding["next"] else []
+        lines.append(f"{finding.verdict}: {finding.message}")
+        lines += [f"  line {quote.line}: {quote.text}" for quote in finding.lines]
+        lines += [f"  next: {finding.next}"] if finding.next else []
     return lines
 
 
-def noteworthy(report: Json) -> list[Json]:
+def noteworthy(report: Report) -> list[ReportedRun]:
     """Every run, or of a sweep only those that need a look, failures first."""
-    if "nodes" not in report:
-        return list(report["runs"])
-    runs = [run for run in report["runs"] if run["verdict"] != "pass" or run.get("outlier")]
-    return sorted(runs, key=lambda run: ("fail", "skipped", "inconclusive", "pass").index(run["verdict"]))
+    if report.nodes is UNSET:
+        return list(report.runs)
+    runs = [run for run in report.runs if run.verdict != "pass" or run.outlier]
+    return sorted(runs, key=lambda run: ("fail", "skipped", "inconclusive", "pass").index(run.verdict))
 
 
-def unsettled_nodes(report: Json) -> list[Json]:
-    nodes = [node for node in report.get("nodes", ()) if node["status"] != "healthy"]
-    return sorted(nodes, key=lambda node: node["status"])  # faulty, suspect, untested
+def unsettled_nodes(report: Report) -> list[ReportedNode]:
+    """The faulty, then the suspect, then the untested."""
+    return sorted(
+        (node for node in report.nodes or () if node.status != "healthy"), key=lambda node: node.status
+    )
 
 
-def other_cases(report: Json) -> Iterator[tuple[str, str, str, str]]:
-    """Suite, name, verdict and message of what counts beside the runs, for formats that list tests."""
-    for item in report["constraints"]:
-        lenient = "inconclusive" if report.get("strict") else "skipped"
-        verdict = {"not-checked": lenient, "warning": "fail" if report.get("strict") else "skipped"}.get(
-            item["status"], item["status"]
-        )
-        yield (
-            "readiness",
-            item["name"],
-            verdict,
-            f"{item['status'].replace('-', ' ')}: expected {item['expected']}; {item['detail']}",
-        )
-    for node in report.get("nodes", ()):
-        verdict = {"healthy": "pass", "untested": "inconclusive"}.get(node["status"], "fail")
-        yield "nodes", node["name"], verdict, f"{node['status']}: {node['reason']}"
+def other_cases(report: Report) -> Iterator[Case]:
+    """The constraints, and a sweep's nodes."""
+    soft = (
+        {"not-checked": "inconclusive", "warning": "fail"}
+        if report.strict
+        else {"not-checked": "skipped", "warning": "skipped"}
+    )
+    for item in report.constraints:
+        message = f"{item.status.replace('-', ' ')}: expected {item.expected}; {item.detail}"
+        yield Case("readiness", item.name, soft.get(item.status, item.status), message)
+    for node in report.nodes or ():
+        verdict = {"healthy": "pass", "untested": "inconclusive"}.get(node.status, "fail")
+        yield Case("nodes", node.name, verdict, f"{node.status}: {node.reason}")

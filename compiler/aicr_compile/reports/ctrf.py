@@ -4,37 +4,40 @@ import json
 from collections import Counter
 from datetime import UTC, datetime
 
-from aicr_compile.core.located import Json
+from aicr_compile.formats.report import Report, ReportedRun
 from aicr_compile.reports.common import SIMULATED, other_cases, plain_lines
 from aicr_compile.version import __version__
 
 _STATUS = {"pass": "passed", "fail": "failed", "skipped": "skipped", "inconclusive": "other"}
 
 
-def span(run: Json) -> tuple[float, float] | None:
+def span(run: ReportedRun) -> tuple[float, float] | None:
     """When a run started and ended, in seconds since the epoch."""
     try:
-        start, stop = (datetime.fromisoformat(run[key]).timestamp() for key in ("startedAt", "finishedAt"))
-    except (KeyError, ValueError, OverflowError):
+        start, stop = (
+            datetime.fromisoformat(time or "").timestamp() for time in (run.started_at, run.finished_at)
+        )
+    except (ValueError, OverflowError):
         return None
     return start, max(start, stop)
 
 
-def render(report: Json) -> str:
+def render(report: Report) -> str:
+    """The whole report, in this format."""
     tests = []
-    for run in report["runs"]:
+    for run in report.runs:
         start, stop = span(run) or (0, 0)
         test = {
-            "name": run["name"],
-            "status": _STATUS[run["verdict"]],
+            "name": run.name,
+            "status": _STATUS[run.verdict],
             "duration": round((stop - start) * 1000),
             "suite": ["performance"],
         }
-        extra = {name: str(value) for name, value in run["metrics"].items() if value is not None}
-        extra |= {"skipReason": run["reasons"][0]} if run["verdict"] == "skipped" else {}
+        extra = {name: str(value) for name, value in run.metrics.items() if value is not None}
+        extra |= {"skipReason": run.reasons[0]} if run.verdict == "skipped" else {}
         tests.append(
             test
-            | {"message": "; ".join(run["reasons"]), "stdout": plain_lines(run)}
+            | {"message": "; ".join(run.reasons), "stdout": plain_lines(run)}
             | ({"extra": extra} if extra else {})
         )
     for suite, name, verdict, message in other_cases(report):
@@ -49,9 +52,7 @@ def render(report: Json) -> str:
                     "message": message,
                 }
             )
-    moments = [moment for run in report["runs"] for moment in span(run) or ()] or [
-        datetime.now(UTC).timestamp()
-    ]
+    moments = [moment for run in report.runs for moment in span(run) or ()] or [datetime.now(UTC).timestamp()]
     counts = Counter(test["status"] for test in tests)
     summary = {
         "tests": len(tests),
@@ -61,7 +62,7 @@ def render(report: Json) -> str:
         "tool": {"name": "aicr-compile", "version": __version__},
         "summary": summary | {"start": round(min(moments) * 1000), "stop": round(max(moments) * 1000)},
         "tests": tests,
-    } | ({"environment": {"testEnvironment": SIMULATED}} if report.get("simulated") else {})
+    } | ({"environment": {"testEnvironment": SIMULATED}} if report.simulated else {})
     stamp = datetime.fromtimestamp(max(moments), UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
     document = {
         "reportFormat": "CTRF",

@@ -2,17 +2,18 @@
 
 from xml.etree import ElementTree
 
-from aicr_compile.core.located import Json
 from aicr_compile.core.markup import printable
+from aicr_compile.formats.report import Report
 from aicr_compile.reports.common import other_cases, plain_lines
 from aicr_compile.reports.ctrf import span
 
 _TAGS = {"fail": "failure", "inconclusive": "error", "skipped": "skipped"}
 
 
-def render(report: Json) -> str:
+def render(report: Report) -> str:
+    """The whole report, in this format."""
     root = ElementTree.Element(
-        "testsuites", name="aicr-compile" + (" (simulated)" if report.get("simulated") else "")
+        "testsuites", name="aicr-compile" + (" (simulated)" if report.simulated else "")
     )
     suites: dict[str, ElementTree.Element] = {}
 
@@ -27,13 +28,13 @@ def render(report: Json) -> str:
         else:
             ElementTree.SubElement(case, "system-out").text = printable(text or message)
 
-    for run in report["runs"]:
+    for run in report.runs:
         start, stop = span(run) or (0, 0)
         add(
             "performance",
-            run["name"],
-            run["verdict"],
-            "; ".join(run["reasons"]),
+            run.name,
+            run.verdict,
+            "; ".join(run.reasons),
             "\n".join(plain_lines(run)),
             stop - start,
         )

@@ -3,8 +3,10 @@
 import csv
 import io
 
-from aicr_compile.core.located import Json
+from msgspec import UNSET
+
 from aicr_compile.core.markup import printable
+from aicr_compile.formats.report import CURVE_METRIC, Report
 
 
 def _cell(text: str) -> str:
@@ -13,19 +15,28 @@ def _cell(text: str) -> str:
     return f"'{text}" if text.startswith(("=", "+", "-", "@")) else text
 
 
-def render(report: Json) -> str:
+def render(report: Report) -> str:
+    """The whole report, in this format."""
     out = io.StringIO()
     writer = csv.writer(out, lineterminator="\n")
-    mark = "SIMULATED: " if report.get("simulated") else ""
-    if "nodes" in report:
+    mark = "SIMULATED: " if report.simulated else ""
+    if report.nodes is not UNSET:
         writer.writerow(("name", "status", "reason"))
-        writer.writerows(
-            (_cell(node["name"]), node["status"], _cell(mark + node["reason"])) for node in report["nodes"]
-        )
+        writer.writerows((_cell(node.name), node.status, _cell(mark + node.reason)) for node in report.nodes)
     else:
-        writer.writerow(("name", "verdict", "busbw", "reason"))
-        writer.writerows(
-            (_cell(r["name"]), r["verdict"], r["metrics"]["busbw"], _cell(mark + "; ".join(r["reasons"])))
-            for r in report["runs"]
-        )
+        writer.writerow(("name", "verdict", CURVE_METRIC, "reason", "metric", "value", "unit"))
+        for run in report.runs:
+            reason = _cell(mark + "; ".join(run.reasons))
+            metric, unit = (run.headline.metric, run.headline.unit) if run.headline else ("", "")
+            writer.writerow(
+                (
+                    _cell(run.name),
+                    run.verdict,
+                    run.metrics[CURVE_METRIC],
+                    reason,
+                    _cell(metric),
+                    run.figure,
+                    _cell(unit),
+                )
+            )
     return out.getvalue()

@@ -2,8 +2,8 @@
 
 import textwrap
 
-from aicr_compile.core.located import Json
 from aicr_compile.core.markup import printable, text_table
+from aicr_compile.formats.report import Report, ReportedRun
 from aicr_compile.reports.common import (
     SIMULATED,
     facts,
@@ -30,11 +30,12 @@ def _middle_cut(name: str, width: int) -> str:
     return name if len(name) <= width else f"{name[: width // 2 - 2]}...{name[-(width - width // 2 - 1) :]}"
 
 
-def render(report: Json) -> str:
+def render(report: Report) -> str:
+    """The whole report, in this format."""
     runs = noteworthy(report)
-    sections = [[SIMULATED] if report.get("simulated") else []]
+    sections = [[SIMULATED] if report.simulated else []]
     if runs:
-        rows = [(run["verdict"].upper(), figure(run), needs(run)) for run in runs]
+        rows = [(run.verdict.upper(), figure(run), needs(run)) for run in runs]
         room = (
             WIDTH
             - 6
@@ -43,20 +44,20 @@ def render(report: Json) -> str:
                 for i, head in enumerate(("VERDICT", "MEASURED", "NEEDS"))
             )
         )
-        named = [(_middle_cut(run["name"], max(room, 12)), *row) for run, row in zip(runs, rows, strict=True)]
+        named = [(_middle_cut(run.name, max(room, 12)), *row) for run, row in zip(runs, rows, strict=True)]
         sections.append([text_table(("RUN", "VERDICT", "MEASURED", "NEEDS"), named)])
     sections += map(_details, runs[:MOST_DETAILS])
     if len(runs) > MOST_DETAILS:
         sections.append(
             [f"For the other {len(runs) - MOST_DETAILS} runs' details, use --format html or json."]
         )
-    if report["constraints"]:
+    if report.constraints:
         lines = (
             _wrap(
-                f"{item['name']} {item['expected']}: {item['detail']}",
-                f"  {item['status'].replace('-', ' '):<12} ",
+                f"{item.name} {item.expected}: {item.detail}",
+                f"  {item.status.replace('-', ' '):<12} ",
             )
-            for item in report["constraints"]
+            for item in report.constraints
         )
         sections.append(["Constraints", *(line for wrapped in lines for line in wrapped)])
     if nodes := unsettled_nodes(report):
@@ -65,25 +66,23 @@ def render(report: Json) -> str:
                 "Nodes",
                 *(
                     line
-                    for n in nodes
-                    for line in _wrap(f"{n['name']}: {n['reason']}", f"  {n['status']:<9} ")
+                    for node in nodes
+                    for line in _wrap(f"{node.name}: {node.reason}", f"  {node.status:<9} ")
                 ),
             ]
         )
-    sections += (_wrap(note, "Note: ") for note in report["notes"])
-    sections.append(_wrap(report["summary"], f"{report['verdict'].upper()}: "))
+    sections += (_wrap(note, "Note: ") for note in report.notes)
+    sections.append(_wrap(report.summary, f"{report.verdict.upper()}: "))
     return printable("\n\n".join("\n".join(section) for section in sections if section)) + "\n"
 
 
-def _details(run: Json) -> list[str]:
-    lines = _wrap(
-        f"{run['name']}: {run['verdict']}" + (" (an earlier round)" if run.get("previous") else ""), "", 2
-    )
+def _details(run: ReportedRun) -> list[str]:
+    lines = _wrap(f"{run.name}: {run.verdict}" + (" (an earlier round)" if run.previous else ""), "", 2)
     for name, value in facts(run):
         lines += _wrap(value, f"  {name:<6} ")
     for finding in findings(run):
-        lines += _wrap(finding["message"], f"  [{finding['verdict']}] ", 4)
-        for quote in finding["lines"]:
-            lines += _wrap(quote["text"], f"    {quote['line']:>4} | ")
-        lines += _wrap(finding["next"], "    Next: ")
+        lines += _wrap(finding.message, f"  [{finding.verdict}] ", 4)
+        for quote in finding.lines:
+            lines += _wrap(quote.text, f"    {quote.line:>4} | ")
+        lines += _wrap(finding.next, "    Next: ")
     return lines

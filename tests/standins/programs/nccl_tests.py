@@ -5,15 +5,16 @@ import os
 import socket
 import sys
 import time
+from pathlib import Path
 
 from tests.standins import nccl
 from tests.standins.programs.hardware import this_node
 
 # Open MPI 5's library finds its own libraries beside itself, so it is loaded from where it really is.
-if os.path.islink(library := "/opt/amazon/openmpi/lib/libmpi.so.40"):
-    ctypes.CDLL(os.path.realpath(library), os.RTLD_GLOBAL)
+if (library := Path("/opt/amazon/openmpi/lib/libmpi.so.40")).is_symlink():
+    ctypes.CDLL(str(library.resolve()), os.RTLD_GLOBAL)
 
-from mpi4py import MPI  # noqa: E402
+from mpi4py import MPI
 
 WORLD = MPI.COMM_WORLD
 # As in NCCL, what reaches a rank's environment decides. With none of these it falls back to sockets.

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 
+from aicr_compile.compiler.catalog.checks import Check, read_check
 from aicr_compile.compiler.catalog.pieces import merge
 from aicr_compile.compiler.sources import Layer
 from aicr_compile.core.errors import Problems, input_error, suggest
@@ -23,6 +24,7 @@ class Catalog:
                     check_document("catalog", document, problems)
                     self._add(document, seen, problems)
         problems.stop_on_errors()
+        self.checks: dict[str, Check] = {name: read_check(entry) for name, entry in self["checks"].items()}
         self._check_references(problems)
         problems.stop_on_errors()
 
@@ -75,18 +77,21 @@ class Catalog:
                 expect(Located.of(name, value.key_at), "parameters")
             for step in entry.list("startup"):
                 expect(step.get("when"), "parameters")
-        for check in self["checks"].values():
-            expect(check.get("transport"), "transports")
-            if check.string("engine") != "none" and not (check.get("timeout") and check.get("metrics")):
-                problems.error(check.at, "a check needs `timeout` and `metrics`")
+        for check in self.checks.values():
+            expect(check.entry.get("transport"), "transports")
+            for model in check.entry.list("runsLike"):
+                expect(model, "checks")
+            _check_check(check, problems)
         for row in self["qualifications"].values():
             expect(row["check"], "checks")
             expect(row.get("runtime"), "runtimes")
             expect(row.get("cre", "entry"), "creEntries")
-            its_check = self["checks"].get(row.string("check"))
-            needed = "cre" if its_check and its_check.string("engine") == "cre" else "runtime"
-            if not row.get(needed):
-                problems.error(row.at, f"this qualification needs `{needed}`")
+            if not (
+                row.get("runtime")
+                or row.get("cre")
+                or self["checks"].get(row.string("check"), row).get("pod")
+            ):
+                problems.error(row.at, "this qualification needs `runtime`, or `cre`")
         for piece in (self["pieces"][name] for name in ("bounded", "gate")):
             if not piece.list("wrapper"):
                 problems.error(piece.at, "this piece needs a `wrapper`, which gives mpirun its deadline")
@@ -94,6 +99,18 @@ class Catalog:
             _check_pattern(parameter.get("pattern"), 0, problems)
         for transport in self["transports"].values():
             _check_transport(transport, problems)
+
+
+def _check_check(check: Check, problems: Problems) -> None:
+    entry = check.entry
+    if entry.get("workload") and entry.get("engine"):
+        problems.error(entry["engine"].key_at, "`engine` is the older spelling of `workload`", "keep one")
+    elif not (entry.get("workload") or entry.get("engine") or entry.get("skipReason")):
+        problems.error(entry.at, "a check needs a `workload`")
+    elif check.workload and not (entry.get("timeout") and check.metrics):
+        problems.error(entry.at, "a check needs `timeout` and `metrics`")
+    if len({metric["name"] for metric in check.metrics}) < len(check.metrics):
+        problems.error(entry["metrics"].at, "two metrics have one name")
 
 
 def _check_transport(transport: Located, problems: Problems) -> None:

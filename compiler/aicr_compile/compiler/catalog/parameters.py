@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping, MutableSet
 from typing import Any
 
-from aicr_compile.core.errors import Position, input_error, suggest
+from aicr_compile.core.errors import Position, Problems, input_error, suggest
 from aicr_compile.core.located import Located
 from aicr_compile.core.names import split_list
 
@@ -16,6 +16,7 @@ class Parameters:
         self.declared = declared
         self.used = used
         self.values: dict[str, Located] = {}
+        self.set_by_user: frozenset[str] = frozenset()
         for name, declaration in declared.items():
             if default := declaration.get("default"):
                 self.set(name, default)
@@ -23,6 +24,12 @@ class Parameters:
     def set(self, name: str, value: Located) -> None:
         """The value is checked only when it is read: a default that does not fit may yet be replaced."""
         self.values[name] = value.over(self.values.get(name))
+
+    def apply_settings(self, settings: Mapping[str, str]) -> None:
+        """The values of `--set`, which have the last word."""
+        self.set_by_user = frozenset(settings)
+        for name, text in settings.items():
+            self.set(name, Located.of(text, Position(f"--set {name}")))
 
     def get(self, name: str) -> Located | None:
         self.used.add(name)
@@ -41,6 +48,17 @@ class Parameters:
             f"the parameter {name!r} has no value ({declaration.string('description') or 'no description'})",
             f"pass --set {name}={example}, or an --inventory that tells it",
         )
+
+
+def check_settings(settings: Mapping[str, str], declared: Mapping[str, Located], problems: Problems) -> None:
+    """That each `--set` names a parameter, and fits it."""
+    for name, text in settings.items():
+        at = Position(f"--set {name}")
+        if name not in declared:
+            problems.error(at, f"unknown parameter {name!r}", suggest(name, declared))
+            continue
+        with problems.gathering():
+            typed(name, declared[name], Located.of(text, at))
 
 
 def typed(name: str, declaration: Located, given: Located) -> Located:

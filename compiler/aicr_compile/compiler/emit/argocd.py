@@ -1,14 +1,12 @@
 """An Argo CD Application, sync waves, and the health checks that make a wave wait."""
 
-from collections.abc import Mapping, Sequence
-
 from aicr_compile.compiler.emit.argocd_verdict import verdict_objects
-from aicr_compile.compiler.emit.layout import Extras, Format, kustomization, source_path
+from aicr_compile.compiler.emit.layout import Contents, Extras, Format, kustomization
 from aicr_compile.compiler.emit.plain import JUDGE
 from aicr_compile.core.located import Json, replaced
 from aicr_compile.core.markup import code, fenced
 from aicr_compile.core.names import PREFIX
-from aicr_compile.formats.bundle import JOB_KINDS, JobKind
+from aicr_compile.formats.bundle import JobKind, RunSpec
 
 WAVE = "argocd.argoproj.io/sync-wave"
 ON_FAILURE = PREFIX + "on-failure"
@@ -16,7 +14,8 @@ NO_SOURCE = "https://git.example.com/replace-me.git"
 
 
 def health_check(kind: JobKind) -> str:
-    failed = " or ".join(f"holds.{name}" for name in kind.failed)
+    """Lua for a kind that Argo CD does not know."""
+    failed = " or ".join(f"holds.{name}" for name in kind.failures)
     return f"""\
 local holds = {{}}
 if obj.status ~= nil and obj.status.conditions ~= nil then
@@ -31,7 +30,7 @@ local annotations = obj.metadata ~= nil and obj.metadata.annotations or {{}}
 if failed and annotations["{ON_FAILURE}"] ~= "continue" then
   return {{status = "Degraded", message = failed}}
 end
-if failed and (holds.{kind.failed[0]} or holds.{kind.succeeded}) then
+if failed and (holds.{kind.failed} or holds.{kind.succeeded}) then
   -- Degraded would stop the later waves of a sweep. Its verdict Job turns the Application red.
   return {{status = "Healthy", message = "FAILED, and the sweep goes on: " .. failed}}
 end
@@ -45,70 +44,103 @@ return {{status = "Progressing", message = "Waiting for the run to finish"}}
 """
 
 
+def _setup_wave(wave: int) -> int:
+    return 2 * wave - 1
+
+
+def _needing_health_checks(contents: Contents) -> list[RunSpec]:
+    """A check for batch Jobs would replace Argo CD's own, for every Job of the cluster."""
+    return [run for run in contents.runs if not contents.job_kinds[run.kind].is_built_in]
+
+
 class ArgoCD(Format):
-    def marks(self, manifest: Json, wave: int, is_job: bool) -> dict[str, str]:
-        marks = {WAVE: str(2 * wave - (not is_job))}
+    """Two sync waves for each of the bundle's: the setup, then the jobs."""
+
+    def setup_marks(self, manifest: Json, wave: int) -> dict[str, str]:
+        marks = {WAVE: str(_setup_wave(wave))}
         if manifest["kind"] == "ServiceAccount":  # The cluster makes this one too.
             marks["argocd.argoproj.io/sync-options"] = "ServerSideApply=true"
-        if is_job and self.sweep:
+        return marks
+
+    def job_marks(self, kind: JobKind, wave: int) -> dict[str, str]:
+        marks = {WAVE: str(_setup_wave(wave) + 1)}
+        if self.sweep and not kind.is_built_in:
             marks[ON_FAILURE] = "continue"
         return marks
 
-    def extras(self, runs: list[Json], objects: Mapping[str, Sequence[Json]]) -> Extras:
+    def extras(self, contents: Contents) -> Extras:
+        runs = _needing_health_checks(contents)
+        control = {"argocd/application.yaml": [self._application()]}
+        if not runs:
+            return Extras(objects=control)
         checks = {
-            f"resource.customizations.health.{kind.group}_{name}": health_check(kind)
-            for name, kind in JOB_KINDS.items()
+            f"resource.customizations.health.{kind.group}_{kind.kind}": health_check(kind)
+            for kind in contents.kinds_of(runs)
         }
-        settings = {
-            "apiVersion": "v1",
-            "kind": "ConfigMap",
-            "metadata": {"name": "argocd-cm", "namespace": "argocd"},
-            "data": checks,
-        }
-        control = {"argocd/application.yaml": [self._application()], "argocd/argocd-cm.yaml": [settings]}
-        texts, folders = {}, []
-        if self.sweep:
-            last = str(2 * runs[-1]["wave"] + 1)
-            verdict = verdict_objects(runs, self.inputs)
-            control["argocd/verdict/verdict.yaml"] = [
-                replaced(item, ("metadata", "annotations", WAVE), last) for item in verdict
-            ]
-            texts["argocd/verdict/kustomization.yaml"] = kustomization(["verdict.yaml"])
-            folders.append("argocd/verdict")
+        metadata = {"name": "argocd-cm", "namespace": "argocd"}
+        control["argocd/argocd-cm.yaml"] = [
+            {"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata, "data": checks}
+        ]
+        if not self.sweep:
+            return Extras(objects=control)
+        last = str(_setup_wave(max(run.wave for run in contents.runs) + 1))
+        control["argocd/verdict/verdict.yaml"] = [
+            replaced(item, ("metadata", "annotations", WAVE), last)
+            for item in verdict_objects(runs, contents.job_kinds, self.render)
+        ]
+        return Extras(
+            {"argocd/verdict/kustomization.yaml": kustomization(["verdict.yaml"])},
+            control,
+            ["argocd/verdict"],
+        )
+
+    def instructions(self, contents: Contents) -> list[str]:
+        intro = (
+            f"Argo CD expects this folder at {code(self.source_path())} in "
+            f"{code(self.output.source_url or NO_SOURCE)}."
+        )
         commands = [
-            "kubectl -n argocd patch configmap argocd-cm --type merge --patch-file argocd/argocd-cm.yaml",
             "kubectl apply -f argocd/application.yaml",
-            f"argocd app sync {self.inputs.gitops_name} --prune --async",
+            f"argocd app sync {self.output.name} --prune --async",
             JUDGE,
         ]
-        paragraphs = [
-            f"Argo CD expects this folder at {code(source_path(self.inputs))} in "
-            f"{code(self.inputs.source_url or NO_SOURCE)}. "
-            "Add the health checks first: without them the waves overlap, and a failed run stays green.",
+        if _needing_health_checks(contents):
+            intro += (
+                " Add the health checks first: without them the waves overlap, and a failed run stays green."
+            )
+            commands.insert(
+                0,
+                "kubectl -n argocd patch configmap argocd-cm --type merge --patch-file argocd/argocd-cm.yaml",
+            )
+        if self.sweep and any(kind.is_built_in for kind in contents.job_kinds.values()):
+            intro += (
+                " Argo CD judges a batch Job by itself: one that fails is Degraded, and no later wave starts."
+            )
+        return [
+            intro,
             fenced("\n".join(commands), "sh"),
             "Collect before you sync the next bundle: pruning a run deletes its log.",
         ]
-        return Extras(texts, control, folders, "\n\n".join(paragraphs))
 
     def _application(self) -> Json:
-        inputs = self.inputs
-        if not inputs.source_url:
+        output = self.output
+        if not output.source_url:
             self.problems.warn(
                 "--source-url",
                 "the Application has a placeholder for its repository",
                 "pass --source-url and --source-path",
             )
-        revision = inputs.source_revision or ("latest" if inputs.source_url.startswith("oci://") else "HEAD")
+        revision = output.source_revision or ("latest" if output.source_url.startswith("oci://") else "HEAD")
         return {
             "apiVersion": "argoproj.io/v1alpha1",
             "kind": "Application",
-            "metadata": {"name": inputs.gitops_name, "namespace": "argocd"},
+            "metadata": {"name": output.name, "namespace": "argocd"},
             "spec": {
                 "project": "default",
                 "source": {
-                    "repoURL": inputs.source_url or NO_SOURCE,
+                    "repoURL": output.source_url or NO_SOURCE,
                     "targetRevision": revision,
-                    "path": source_path(inputs).removeprefix("./"),
+                    "path": self.source_path().removeprefix("./"),
                 },
                 "destination": {"server": "https://kubernetes.default.svc"},
                 "syncPolicy": {

@@ -5,14 +5,14 @@ this Job then reads them all and fails if any did.
 """
 
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
-from aicr_compile.api.inputs import Inputs
-from aicr_compile.compiler.render.pods import on_nodes
+from aicr_compile.compiler.options import RenderOptions
+from aicr_compile.compiler.podspecs import on_nodes
 from aicr_compile.core.hashing import digest_of
 from aicr_compile.core.located import Json
 from aicr_compile.core.names import ARCH
-from aicr_compile.formats.bundle import JOB_KINDS
+from aicr_compile.formats.bundle import JobKind, RunSpec
 
 _SCRIPT = """\
 import json, os, ssl, sys, urllib.request
@@ -39,30 +39,33 @@ sys.exit(bad > 0)
 """
 
 
-def verdict_objects(runs: Sequence[Json], inputs: Inputs) -> list[Json]:
+def verdict_objects(
+    runs: Sequence[RunSpec], job_kinds: Mapping[str, JobKind], options: RenderOptions
+) -> list[Json]:
     """It runs in the first run's image, which is pinned and has python3, and on one of that run's nodes."""
+    first = next(iter(runs))
     groups: dict[tuple[str, str], list[str]] = {}
     for run in runs:
-        groups.setdefault((run["kind"], run["jobName"]), []).append(run["namespace"])
+        groups.setdefault((run.kind, run.job_name), []).append(run.namespace)
     listing, rules = [], []
     for (kind_name, job), namespaces in sorted(groups.items()):
-        kind = JOB_KINDS[kind_name]
+        kind = job_kinds[kind_name]
         path = f"/apis/{kind.api_version}/namespaces/%s/{kind.plural}/{job}"
         listing.append(
             {
                 "path": path,
                 "succeeded": kind.succeeded,
-                "failed": kind.failed,
+                "failed": kind.failures,
                 "namespaces": sorted(namespaces),
             }
         )
         rules.append(
             {"apiGroups": [kind.group], "resources": [kind.plural], "resourceNames": [job], "verbs": ["get"]}
         )
-    name = f"aicr-verdict-{digest_of(listing)[7:15]}"
+    name = f"aicr-verdict-{digest_of(listing).removeprefix('sha256:')[:8]}"
     container = {
         "name": "verdict",
-        "image": runs[0]["image"],
+        "image": first.image,
         "command": [
             "python3",
             "-c",
@@ -77,8 +80,8 @@ def verdict_objects(runs: Sequence[Json], inputs: Inputs) -> list[Json]:
         "serviceAccountName": name,
         "restartPolicy": "Never",
         "tolerations": [{"operator": "Exists"}],
-        "nodeSelector": {key: value for key, value in runs[0]["nodeSelector"].items() if key == ARCH},
-        "imagePullSecrets": [{"name": secret} for secret in sorted(inputs.image_pull_secrets)],
+        "nodeSelector": {key: value for key, value in first.node_selector.items() if key == ARCH},
+        "imagePullSecrets": [{"name": secret} for secret in sorted(options.image_pull_secrets)],
         "containers": [container],
         "volumes": [{"name": "runs", "configMap": {"name": name}}],
     }
@@ -87,7 +90,7 @@ def verdict_objects(runs: Sequence[Json], inputs: Inputs) -> list[Json]:
         {
             "apiVersion": "v1",
             "kind": "Namespace",
-            "metadata": {"name": name, "labels": dict(inputs.namespace_labels)},
+            "metadata": {"name": name, "labels": dict(options.namespace_labels)},
         },
         {"apiVersion": "v1", "kind": "ServiceAccount", "metadata": inside},
         {
@@ -111,9 +114,7 @@ def verdict_objects(runs: Sequence[Json], inputs: Inputs) -> list[Json]:
             "spec": {
                 "backoffLimit": 0,
                 "activeDeadlineSeconds": 1800,
-                "template": {
-                    "spec": on_nodes({k: v for k, v in pod.items() if v}, [()], runs[0]["nodes"], ())
-                },
+                "template": {"spec": on_nodes({k: v for k, v in pod.items() if v}, [()], first.nodes, ())},
             },
         },
     ]

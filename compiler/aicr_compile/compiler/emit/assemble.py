@@ -1,185 +1,264 @@
 """A compiled bundle: its objects as one stream, or its files."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cached_property
-from importlib import import_module
+from typing import cast
 
-from aicr_compile.compiler.emit.layout import Extras, Format, kustomization
-from aicr_compile.compiler.emit.readme import readme
-from aicr_compile.compiler.plan.demands import cluster_constraints
-from aicr_compile.compiler.render.common import Context, deadline_seconds
-from aicr_compile.compiler.render.runs import Run
+import msgspec
+from msgspec.structs import replace
+
+from aicr_compile.compiler.emit.layout import Contents, Extras, Format, kustomization
+from aicr_compile.compiler.emit.stamping import StampedRun
+from aicr_compile.compiler.pin.pinner import Pinner
+from aicr_compile.compiler.plan.plan import Plan
+from aicr_compile.compiler.plan.requested import cluster_constraints
+from aicr_compile.compiler.render.workloads import Template
 from aicr_compile.compiler.resolve.draft import is_enabled
+from aicr_compile.core.constraints import Constraint
+from aicr_compile.core.errors import Problems
 from aicr_compile.core.hashing import digest_of
 from aicr_compile.core.located import Json, Located, dig, replaced
-from aicr_compile.core.schema import FORMAT_VERSION
 from aicr_compile.core.yamlwrite import Emitter, dump
-from aicr_compile.formats.bundle import MANIFEST, bundle_digest, with_checksums
+from aicr_compile.formats.bundle import (
+    INDEX,
+    Bundle,
+    CheckSpec,
+    HamiNode,
+    RunObjects,
+    RunSpec,
+    TrainerSpec,
+    bundle_digest,
+    with_checksums,
+)
+from aicr_compile.formats.demand import Transport
 
-# Each format's module and class. Only the one in use is loaded.
-_FORMATS = {"kustomize": "plain.Plain", "helm": "helm.Helm", "argocd": "argocd.ArgoCD", "flux": "flux.Flux"}
 _TRAINER = "prerequisites/trainer"
+_ANNOTATIONS = ("metadata", "annotations")
 
 
 class Compiled:
-    def __init__(self, context: Context, recipe: Located, runs: list[Run], trainer: list[Json]) -> None:
-        self.context = context
-        self.recipe = recipe
-        self.runs = runs
-        self.trainer = trainer
-        module, _, name = _FORMATS[context.inputs.format].partition(".")
-        self._format: Format = getattr(import_module(f"{__package__}.{module}"), name)(
-            context.inputs, bool(context.plan.sweep), context.problems
-        )
-        self.objects = {run.planned.name: self._marked(run) for run in runs}
-        self._emitter = Emitter(template.objects for template in dict.fromkeys(run.template for run in runs))
+    """What is costly and that a stream does not need, such as the digests, is worked out on first use."""
+
+    def __init__(
+        self,
+        recipe: Located,
+        plan: Plan,
+        runs: list[StampedRun],
+        trainer: list[Json],
+        pinner: Pinner,
+        output_format: Format,
+        problems: Problems,
+    ) -> None:
+        self.recipe, self.runs, self.pinner, self.problems = recipe, runs, pinner, problems
+        self._plan, self._trainer, self._format = plan, trainer, output_format
+        self._stamps = list(dict.fromkeys(run.stamp for run in runs))
+        self._objects = {run.planned.name: self._marked(run) for run in runs}
+        self._emitter = Emitter(stamp.objects.in_order() for stamp in self._stamps)
 
     def stream(self) -> Iterator[str]:
         """Each object as a YAML document, in the order to apply them."""
-        for objects in (self.trainer, *self.objects.values()):
+        for objects in (self._trainer, *(objects.in_order() for objects in self._objects.values())):
             for manifest in objects:
                 yield "---\n" + self._emitter.dump(manifest)
 
     @cached_property
     def extras(self) -> Extras:
-        return self._format.extras(self._entries, self.objects)
+        """The format's own files."""
+        return self._format.extras(self._contents)
 
     @cached_property
-    def manifest(self) -> Json:
-        inputs, _, _, plan, pinner, problems = self.context
-        components = [item for item in self.recipe.list("componentRefs") if is_enabled(item)]
-        trainer: Json = {"declared": any(item.string("name") == "kubeflow-trainer" for item in components)}
-        if self.trainer:
-            trainer |= {"file": f"{_TRAINER}/trainer.yaml", "objectsDigest": digest_of(self.trainer)}
-        transports = {run.planned.check.workload.transport for run in self.runs}
-        manifest: Json = {
-            "formatVersion": FORMAT_VERSION,
-            "format": inputs.format,
-            "runId": inputs.run_id,
-            "criteria": self.recipe.strings("criteria"),
-            "constraints": [
-                {k: v for k, v in item.plain().items() if v is not None}
-                for item in cluster_constraints(self.recipe)
-            ],
-            "runs": [entry | self._digests(run) for entry, run in zip(self._entries, self.runs, strict=True)],
-            "skipped": [skip._asdict() for skip in plan.skipped],
-            "excludedNodes": plan.excluded,
-            "images": sorted(pinner.images),
-            "unpinned": pinner.unpinned,
-            "allowUnpinned": inputs.allow_unpinned,
-            "runtimeImage": inputs.runtime_image or None,
-            "transports": {
-                transport.string("name"): transport.plain() for transport in transports if transport
+    def index(self) -> Bundle:
+        """What bundle.json holds."""
+        templates, render = [stamp.template for stamp in self._stamps], self._format.render
+        transports = filter(None, (template.check.qualified.transport for template in templates))
+        runs = [
+            replace(
+                spec,
+                workload_digest=run.stamp.workload_digest(run),
+                objects_digest=digest_of(self._objects[spec.name].in_order()),
+            )
+            for spec, run in zip(self._contents.runs, self.runs, strict=True)
+        ]
+        index = Bundle(
+            format_version=2,
+            digest="",
+            format=self._format.output.format,
+            run_id=render.run_id,
+            criteria=self.recipe.strings("criteria"),
+            constraints=[_constraint(item) for item in cluster_constraints(self.recipe)],
+            checks={template.check.name: _check_spec(template) for template in templates},
+            runs=runs,
+            skipped=self._plan.skipped,
+            excluded_nodes=self._plan.excluded,
+            images=sorted(self.pinner.images),
+            unpinned=self.pinner.unpinned,
+            allow_unpinned=self.pinner.options.allow_unpinned,
+            runtime_image=render.runtime_image or None,
+            transports={
+                transport.string("name"): cast(Transport, transport.plain()) for transport in transports
             },
-            "warnings": sorted({found.message for found in problems.remarks if found.severity == "warning"}),
-            "trainer": trainer,
-            "hami": {
-                name: {
-                    "cards": sorted(card.uuid for card in machine.hami.cards),
-                    "cordoned": list(machine.hami.cordoned),
-                    "honoursCordon": bool(machine.hami.honours_cordon),
-                }
-                for name, machine in plan.machines.items()
-                if machine.hami
+            warnings=sorted(
+                {found.message for found in self.problems.remarks if found.severity == "warning"}
+            ),
+            trainer=self._trainer_spec(),
+            hami={
+                name: HamiNode(
+                    sorted(card.uuid for card in hami.cards), list(hami.cordoned), bool(hami.honours_cordon)
+                )
+                for name, node in self._plan.nodes.items()
+                if (hami := node.hami)
             },
-            "sweep": plan.sweep,
-        }
-        return manifest | {"digest": bundle_digest(manifest)}
+            sweep=self._plan.sweep,
+        )
+        index.digest = bundle_digest(stored_form(index))
+        return index
 
     def files(self) -> Iterator[tuple[str, bytes]]:
         """One at a time: a large gated sweep has hundreds of megabytes of them."""
         return with_checksums((path, text.encode()) for path, text in self._texts())
 
     def _texts(self) -> Iterator[tuple[str, str]]:
+        # Loaded late, since a stream has no README.
+        from aicr_compile.compiler.emit.readme import Remarks, readme
+
         folders = []
-        if self.trainer:
+        if self._trainer:
             folders.append(_TRAINER)
-            yield self.manifest["trainer"]["file"], self._emitter.dump_all(self.trainer)
+            yield f"{_TRAINER}/trainer.yaml", self._emitter.dump_all(self._trainer)
             yield f"{_TRAINER}/kustomization.yaml", kustomization(["trainer.yaml"])
-        for entry in self._entries:
-            paths = entry["files"]
-            for path, manifest in zip(paths, self.objects[entry["name"]], strict=True):
-                yield path, self._emitter.dump(manifest)
-            for stage in (paths[:-1], paths[-1:]):
-                folders.append(stage[0].rpartition("/")[0])
-                yield (
-                    f"{folders[-1]}/kustomization.yaml",
-                    kustomization([path.rpartition("/")[2] for path in stage]),
+        for name, objects in self._objects.items():
+            for folder, files in _folders(name, objects).items():
+                folders.append(folder)
+                yield from (
+                    (f"{folder}/{file}", self._emitter.dump(manifest)) for file, manifest in files.items()
                 )
+                yield f"{folder}/kustomization.yaml", kustomization(list(files))
         yield from self.extras.texts.items()
         yield from ((path, self._emitter.dump_all(objects)) for path, objects in self.extras.objects.items())
         yield "kustomization.yaml", kustomization([*folders, *self.extras.folders], keep_order=True)
         yield "recipe.yaml", dump(self.recipe.plain())
-        yield MANIFEST, json.dumps(self.manifest, indent=2, sort_keys=True) + "\n"
-        yield "README.md", readme(self.manifest, self.extras.instructions, self.context.pinner.used_recorded)
+        yield INDEX, json.dumps(stored_form(self.index), indent=2, sort_keys=True) + "\n"
+        green = list(dict.fromkeys(stamp.template.rendered.green for stamp in self._stamps))
+        remarks = Remarks(green, self._format.instructions(self._contents), self.pinner.used_recorded)
+        yield "README.md", readme(self.index, remarks)
         yield (
             ".gitattributes",
             "# The checksums cover these bytes, so Git must not change line ends.\n* -text\n",
         )
 
-    def _marked(self, run: Run) -> list[Json]:
-        objects = []
-        for manifest in run.objects:
-            if marks := self._format.marks(manifest, run.planned.wave, manifest is run.objects[-1]):
-                path = ("metadata", "annotations")
-                manifest = replaced(manifest, path, dig(manifest, *path, default={}) | marks)
-            objects.append(manifest)
-        return objects
+    def _marked(self, run: StampedRun) -> RunObjects[Json]:
+        def mark(manifest: Json) -> Json:
+            if manifest is run.objects.job:
+                marks = self._format.job_marks(run.template.workload.job, run.planned.wave)
+            else:
+                marks = self._format.setup_marks(manifest, run.planned.wave)
+            return (
+                replaced(manifest, _ANNOTATIONS, dig(manifest, *_ANNOTATIONS, default={}) | marks)
+                if marks
+                else manifest
+            )
 
-    def _digests(self, run: Run) -> Json:
-        return {
-            "workloadDigest": run.template.workload_digest(run),
-            "objectsDigest": digest_of(self.objects[run.planned.name]),
-        }
+        return run.objects.each(mark)
 
     @cached_property
-    def _entries(self) -> list[Json]:
-        shared = {
-            template: _shared_fields(run)
-            for template, run in {run.template: run for run in self.runs}.items()
-        }
-        return [
-            shared[run.template]
-            | {
-                "name": run.planned.name,
-                "namespace": run.namespace,
-                "wave": run.planned.wave,
-                "nodes": list(run.planned.nodes),
-                "files": _paths(run),
-            }
+    def _contents(self) -> Contents:
+        shared = {stamp: _run_spec(stamp.template) for stamp in self._stamps}
+        runs = [
+            replace(
+                shared[run.stamp],
+                name=run.planned.name,
+                namespace=run.namespace,
+                wave=run.planned.wave,
+                nodes=list(run.planned.node_names),
+                files=[
+                    f"{folder}/{file}"
+                    for folder, files in _folders(run.planned.name, run.objects).items()
+                    for file in files
+                ],
+            )
             for run in self.runs
         ]
+        kinds = (stamp.template.workload.job for stamp in self._stamps)
+        return Contents(runs, {kind.kind: kind for kind in kinds}, self._objects)
+
+    def _trainer_spec(self) -> TrainerSpec:
+        components = {item.string("name") for item in self.recipe.list("componentRefs") if is_enabled(item)}
+        spec = TrainerSpec(declared="kubeflow-trainer" in components)
+        if self._trainer:
+            spec.file, spec.objects_digest = f"{_TRAINER}/trainer.yaml", digest_of(self._trainer)
+        return spec
 
 
-def _shared_fields(run: Run) -> Json:
-    check, rendered, job = run.planned.check, run.template.rendered, run.objects[-1]
-    workload = check.workload
+def stored_form(index: Bundle) -> Json:
+    """As bundle.json holds it."""
+    stored = index.as_json() | {"formatVersion": 1}
+    del stored["checks"]
+    return stored
+
+
+def _constraint(written: Located) -> Constraint:
+    return msgspec.convert(
+        {key: item.text for key, item in written.value.items() if item.value is not None}, Constraint
+    )
+
+
+def _check_spec(template: Template) -> CheckSpec:
+    check, parts = template.check.request.check, template.check.qualified.parts
+    return CheckSpec(
+        workload=check.workload,
+        parser=check.parser,
+        scope=parts.scope,
+        job=template.workload.job,
+        saving=template.rendered.saving,
+        metrics=check.metrics,
+        collective=parts.collective,
+    )
+
+
+def _run_spec(template: Template) -> RunSpec:
+    """With what the template's runs share. The rest is blank."""
+    check, rendered = template.check, template.rendered
+    objects, qualified = rendered.objects, check.qualified
+    return RunSpec(
+        name="",
+        check=check.name,
+        kind=objects.job.string("kind"),
+        runtime=qualified.definition.string("name")
+        or ("the recipe's own" if qualified.own_runtime else "the check's own"),
+        namespace="",
+        job_name=objects.job.string("metadata", "name"),
+        wave=0,
+        nodes=[],
+        node_count=check.node_count,
+        node_selector=rendered.selector,
+        gpus_per_node=check.shape.gpus,
+        image=(objects.runtime or objects.job).nearest(rendered.image_path).text,
+        transport=qualified.transport.string("name") if qualified.transport else None,
+        max_bytes=rendered.max_bytes,
+        thresholds=check.request.thresholds,
+        timeout_seconds=check.request.timeout.value,
+        deadline_seconds=check.deadline_seconds,
+        gate=rendered.gated,
+        workload_digest="",
+        objects_digest="",
+        files=[],
+    )
+
+
+def _folders(run_name: str, objects: RunObjects[Json]) -> dict[str, dict[str, Json]]:
+    """A run's two folders, and in them a file for each object, named for its kind."""
     return {
-        "check": workload.demand.name,
-        "kind": job["kind"],
-        "jobName": job["metadata"]["name"],
-        "runtime": workload.runtime.string("name") or "the recipe's own",
-        "nodeCount": check.node_count,
-        "nodeSelector": rendered.selector,
-        "gpusPerNode": check.shape.gpus,
-        "image": rendered.image,
-        "transport": workload.transport.string("name") if workload.transport else None,
-        "maxBytes": rendered.max_bytes,
-        "thresholds": workload.demand.thresholds,
-        "timeoutSeconds": workload.demand.timeout.value,
-        "deadlineSeconds": deadline_seconds(check),
-        "gate": rendered.gated,
+        f"runs/{run_name}/setup": _by_file_name([objects.namespace, *objects.setup]),
+        f"runs/{run_name}/job": _by_file_name([objects.job]),
     }
 
 
-def _paths(run: Run) -> list[str]:
-    """A file for each object, named for its kind."""
-    paths, kinds = [], []
-    for manifest in run.objects:
-        kinds.append(kind := manifest["kind"].lower())
-        number = f"-{kinds.count(kind)}" if kinds.count(kind) > 1 else ""
-        paths.append(
-            f"runs/{run.planned.name}/{'job' if manifest is run.objects[-1] else 'setup'}/{kind}{number}.yaml"
-        )
-    return paths
+def _by_file_name(objects: Sequence[Json]) -> dict[str, Json]:
+    files: dict[str, Json] = {}
+    for manifest in objects:
+        kind, number = manifest["kind"].lower(), 1
+        while (name := f"{kind}.yaml" if number == 1 else f"{kind}-{number}.yaml") in files:
+            number += 1
+        files[name] = manifest
+    return files

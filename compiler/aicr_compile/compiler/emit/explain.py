@@ -4,16 +4,16 @@ import json
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from aicr_compile.compiler.emit.stamping import StampedRun
 from aicr_compile.compiler.render.common import COMPILER
-from aicr_compile.compiler.render.runs import Run
 from aicr_compile.core.located import Json, KeyPath, Located
 
 
-def explain(recipe: Located, runs: Sequence[Run], word: str) -> list[str]:
+def explain(recipe: Located, runs: Sequence[StampedRun], word: str) -> list[str]:
     """The runs of a sweep differ in their nodes alone, so one of each kind is shown."""
     fields = list(_fields("recipe", recipe.plain(), recipe))
-    for run in {run.template: run for run in reversed(runs)}.values():
-        for manifest, source in zip(run.objects, run.template.nodes, strict=True):
+    for run in {run.stamp: run for run in reversed(runs)}.values():
+        for manifest, source in run.with_sources():
             fields += _fields(f"{run.planned.name}/{manifest['kind']}", manifest, source)
     return [text for searched, text in fields if word.lower() in searched.lower()]
 

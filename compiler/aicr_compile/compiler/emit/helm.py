@@ -1,13 +1,10 @@
 """A Helm chart that emits the bundle's own files, so that nothing in them is read as a template."""
 
-from collections.abc import Mapping, Sequence
-
-from aicr_compile.compiler.emit.layout import Extras, Format
+from aicr_compile.compiler.emit.layout import Contents, Extras, Format
 from aicr_compile.compiler.emit.plain import JUDGE, script, wait_for
-from aicr_compile.core.located import Json
 from aicr_compile.core.markup import fenced
 from aicr_compile.core.yamlwrite import dump
-from aicr_compile.formats.bundle import waves
+from aicr_compile.formats.bundle import JobKind, waves
 
 _TEMPLATE = """\
 {{- $runs := (.Files.Get "bundle.json" | fromJson).runs }}
@@ -22,15 +19,15 @@ _TEMPLATE = """\
 {{- end }}
 {{- range $run := $runs }}
 {{- if or (eq $wave 0) (eq $wave (int $run.wave)) }}
-{{- range initial $run.files }}
+{{- range $path := $run.files }}
+{{- $text := $.Files.Get $path }}
+{{- $object := fromYaml $text }}
+{{- /* A job that must come after its runtime is a hook. Helm would recreate a hook, and so rerun it. */}}
+{{- $hook := dig "metadata" "annotations" "helm.sh/hook" "" $object }}
+{{- if not (and $hook (lookup $object.apiVersion $object.kind $run.namespace $object.metadata.name)) }}
 ---
-{{ $.Files.Get . }}
+{{ $text }}
 {{- end }}
-{{- /* The job is a hook, so it comes after its runtime. Helm would recreate a hook, and so rerun it. */}}
-{{- $job := $.Files.Get (last $run.files) }}
-{{- if not (lookup (fromYaml $job).apiVersion $run.kind $run.namespace $run.jobName) }}
----
-{{ $job }}
 {{- end }}
 {{- end }}
 {{- end }}
@@ -39,14 +36,16 @@ _VALUES = "# The wave to install. 0 means all, which only a bundle with one wave
 
 
 class Helm(Format):
-    def marks(self, manifest: Json, wave: int, is_job: bool) -> dict[str, str]:
-        return {"helm.sh/hook": "post-install,post-upgrade"} if is_job else {}
+    """A release for each wave."""
 
-    def extras(self, runs: list[Json], objects: Mapping[str, Sequence[Json]]) -> Extras:
-        name = self.inputs.gitops_name
+    def job_marks(self, kind: JobKind, wave: int) -> dict[str, str]:
+        # Helm puts a batch Job after its setup by itself. As a hook, it would wait for each in turn.
+        return {} if kind.is_built_in else {"helm.sh/hook": "post-install,post-upgrade"}
+
+    def extras(self, contents: Contents) -> Extras:
         chart = {
             "apiVersion": "v2",
-            "name": name,
+            "name": self.output.name,
             "version": "1.0.0",
             "description": "GPU cluster acceptance runs, compiled by aicr-compile",
         }
@@ -56,19 +55,21 @@ class Helm(Format):
             "templates/runs.yaml": _TEMPLATE,
             ".helmignore": "README.md\nchecksums.txt\nkustomization.yaml\nrecipe.yaml\n",
         }
+        return Extras(texts)
+
+    def instructions(self, contents: Contents) -> list[str]:
         installs, removals = [], []
-        for wave in waves(runs):
-            release = f"{name}-wave-{wave[0]['wave']}"
-            installs += [
-                f"retry helm upgrade --install {release} . --namespace default --set wave={wave[0]['wave']}",
-                *map(wait_for, wave),
-            ]
+        for number, wave in waves(contents.runs).items():
+            release = f"{self.output.name}-wave-{number}"
+            installs.append(
+                f"retry helm upgrade --install {release} . --namespace default --set wave={number}"
+            )
+            installs += (wait_for(run, contents) for run in wave)
             removals.append(f"helm uninstall {release} --namespace default")
-        paragraphs = [
-            "Helm cannot wait for a run, so each wave is a release of its own. "
-            "From this folder, with Helm 4:",
+        return [
+            "Helm cannot wait for a run, so each wave is a release of its own. From this folder, "
+            "with Helm 4:",
             script(installs),
             "Then judge the runs, and only then uninstall, which deletes their logs:",
             fenced("\n".join([JUDGE, *removals]), "sh"),
         ]
-        return Extras(texts, instructions="\n\n".join(paragraphs))

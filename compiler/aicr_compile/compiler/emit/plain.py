@@ -1,11 +1,11 @@
 """The plain format: kubectl commands that apply the runs in order."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
-from aicr_compile.compiler.emit.layout import Extras, Format
-from aicr_compile.core.located import Json
+from aicr_compile.compiler.emit.layout import Contents, Format
+from aicr_compile.core.kubernetes import generated_claim_template
 from aicr_compile.core.markup import fenced
-from aicr_compile.formats.bundle import JOB_KINDS, generated_claim_template, waves
+from aicr_compile.formats.bundle import RunSpec, waves
 
 RETRY = """\
 # Trainer's webhook may not have seen a new runtime yet.
@@ -27,29 +27,29 @@ def script(lines: Sequence[str]) -> str:
     return fenced("\n".join(["(", "set -e", RETRY, FINISHED, *lines, ")"]), "sh")
 
 
-def wait_for(run: Json) -> str:
-    kind = JOB_KINDS[run["kind"]]
-    return (
-        f"finished {run['namespace']} {kind.plural}.{kind.group}/{run['jobName']} "
-        f"{run['deadlineSeconds'] + 60}"
-    )
+def wait_for(run: RunSpec, contents: Contents) -> str:
+    """The line of a script that waits for this run to end, well or badly."""
+    kind = contents.job_kinds[run.kind]
+    return f"finished {run.namespace} {kind.plural}.{kind.group}/{run.job_name} {run.deadline_seconds + 60}"
 
 
 class Plain(Format):
-    def extras(self, runs: list[Json], objects: Mapping[str, Sequence[Json]]) -> Extras:
+    """For `run`, or for kubectl."""
+
+    def instructions(self, contents: Contents) -> list[str]:
         lines = []
-        for wave in waves(runs):
-            lines.append(f"# Wave {wave[0]['wave']}")
+        for number, wave in waves(contents.runs).items():
+            lines.append(f"# Wave {number}")
             for run in wave:
-                lines.append(f"kubectl apply --server-side -k runs/{run['name']}/setup")
-                for template in filter(None, map(generated_claim_template, objects[run["name"]])):
+                lines.append(f"kubectl apply --server-side -k runs/{run.name}/setup")
+                for template in filter(None, map(generated_claim_template, contents.objects[run.name].setup)):
                     lines.append(
-                        f"kubectl -n {run['namespace']} wait --for=create --timeout=2m "
+                        f"kubectl -n {run.namespace} wait --for=create --timeout=2m "
                         f"resourceclaimtemplate/{template}"
                     )
-                lines.append(f"retry kubectl apply --server-side -k runs/{run['name']}/job")
-            lines += map(wait_for, wave)
-        paragraphs = [
+                lines.append(f"retry kubectl apply --server-side -k runs/{run.name}/job")
+            lines += (wait_for(run, contents) for run in wave)
+        return [
             "From this folder, this applies, waits, saves the evidence, tears down and judges:",
             fenced("aicr-compile run . --evidence ../evidence", "sh"),
             "Or with kubectl. The root `kustomization.yaml` is for review only: "
@@ -57,7 +57,7 @@ class Plain(Format):
             script(lines),
             "Then judge the runs, and only then delete their namespaces, which hold the logs:",
             fenced(
-                "\n".join([JUDGE, *(f"kubectl delete namespace {run['namespace']}" for run in runs)]), "sh"
+                "\n".join([JUDGE, *(f"kubectl delete namespace {run.namespace}" for run in contents.runs)]),
+                "sh",
             ),
         ]
-        return Extras(instructions="\n\n".join(paragraphs))

@@ -1,42 +1,42 @@
 """The bundle's README: what will run, where, on how many GPUs and against which floor."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
 from aicr_compile.core.duration import format_duration
-from aicr_compile.core.located import Json
 from aicr_compile.core.markup import code, count, markdown, markdown_table
-from aicr_compile.core.threshold import describe
-from aicr_compile.formats.bundle import waves
+from aicr_compile.formats.bundle import Bundle, RunSpec, Sweep, TrainerSpec, waves
 
 
-def readme(manifest: Json, instructions: str, recorded_digests: bool) -> str:
+class Remarks(NamedTuple):
+    """What the README says beyond bundle.json. The texts are Markdown."""
+
+    green: Sequence[str]  # what it means that a job succeeded
+    instructions: Sequence[str]
+    has_recorded_digests: bool
+
+
+def readme(bundle: Bundle, remarks: Remarks) -> str:
+    """A section with nothing to say is left out."""
     sections = {
-        "": [_summary(manifest)],
-        "Checks": _checks(manifest),
-        "Runs": [
-            markdown_table(("Wave", "Run", "Namespace", "Nodes", "GPUs"), map(_run_row, manifest["runs"]))
+        "# Acceptance bundle": [_summary(bundle)],
+        "## Checks": [_checks(bundle), " ".join(remarks.green)],
+        "## Runs": [
+            markdown_table(("Wave", "Run", "Namespace", "Nodes", "GPUs"), map(_run_row, bundle.runs))
         ],
-        "Skipped": _bullets(
-            f"{code(item['check'])}: {markdown(item['reason'])}" for item in manifest["skipped"]
+        "## Skipped": _bullets(f"{code(item.check)}: {markdown(item.reason)}" for item in bundle.skipped),
+        "## Nodes left out": _bullets(
+            f"{code(item.name)}: {markdown(item.reason)}" for item in bundle.excluded_nodes
         ),
-        "Nodes left out": _bullets(
-            f"{code(item['name'])}: {markdown(item['reason'])}" for item in manifest["excludedNodes"]
+        "## Warnings": _bullets(map(markdown, bundle.warnings)),
+        "## Images": _images(bundle, remarks.has_recorded_digests),
+        "## Not pinned by a digest": _bullets(
+            f"{code(item.what)}: {markdown(item.why)}" for item in bundle.unpinned
         ),
-        "Warnings": _bullets(map(markdown, manifest["warnings"])),
-        "Images": _images(manifest, recorded_digests),
-        "Not pinned by a digest": _bullets(
-            f"{code(item['what'])}: {markdown(item['why'])}" for item in manifest["unpinned"]
-        ),
-        "Trainer": _trainer(manifest["trainer"]),
-        "Apply it": [instructions],
+        "## Trainer": _trainer(bundle.trainer),
+        "## Apply it": list(remarks.instructions),
     }
-    parts = [
-        part
-        for title, body in sections.items()
-        if body
-        for part in (f"## {title}" if title else "# Acceptance bundle", *body)
-    ]
-    return "\n\n".join(parts) + "\n"
+    return "\n\n".join(part for title, body in sections.items() if body for part in (title, *body)) + "\n"
 
 
 def _bullets(items: Iterable[str]) -> list[str]:
@@ -44,100 +44,97 @@ def _bullets(items: Iterable[str]) -> list[str]:
     return [text] if text else []
 
 
-def _gpus(run: Json) -> int:
-    return int(run["nodeCount"] * run["gpusPerNode"])
+def _gpus(run: RunSpec) -> int:
+    return run.node_count * run.gpus_per_node
 
 
-def _summary(manifest: Json) -> str:
-    runs, grouped = manifest["runs"], waves(manifest["runs"])
-    criteria = ", ".join(
-        f"{key} {code(value)}" for key, value in manifest["criteria"].items() if value != "any"
-    )
-    hours = sum(_gpus(run) * run["deadlineSeconds"] for run in runs) / 3600
-    duration = format_duration(sum(max(run["deadlineSeconds"] for run in wave) for wave in grouped))
+def _summary(bundle: Bundle) -> str:
+    runs, grouped = bundle.runs, waves(bundle.runs).values()
+    criteria = ", ".join(f"{key} {code(value)}" for key, value in bundle.criteria.items() if value != "any")
+    most_gpus = max(sum(map(_gpus, wave)) for wave in grouped)
+    hours = sum(_gpus(run) * run.deadline_seconds for run in runs) / 3600
+    duration = format_duration(sum(max(run.deadline_seconds for run in wave) for wave in grouped))
     lines = [
-        f"Compiled by aicr-compile for {criteria or 'any platform'}. "
-        "Do not edit it: change the inputs and rebuild.",
+        f"Compiled by aicr-compile for {criteria or 'any platform'}. Do not edit it: "
+        "change the inputs and rebuild.",
         "",
-        f"- {count(len(runs), 'run')} in {count(len(grouped), 'wave')}, on up to "
-        f"{max(sum(map(_gpus, wave)) for wave in grouped):,} GPUs at once",
+        f"- {count(len(runs), 'run')} in {count(len(grouped), 'wave')}, on up to {most_gpus:,} GPUs at once",
         f"- Worst case, with every run at its deadline: {hours:,.1f} GPU-hours over {duration}",
     ]
-    if sweep := manifest["sweep"]:
-        tested = len({name for run in runs for name in run["nodes"]})
-        lines.append(
-            f"- {'A retest' if sweep['retest'] else 'A sweep'} of {tested:,} of "
-            f"{count(len(sweep['nodes']), 'node')}, in {count(sweep['rounds'], 'round')}"
-        )
-    if manifest["runId"]:
-        lines.append(f"- Run id: {code(manifest['runId'])}")
-    return "\n".join([*lines, f"- Digest: `{manifest['digest']}`"])
+    if bundle.sweep:
+        lines += _coverage(bundle, bundle.sweep)
+    if bundle.run_id:
+        lines.append(f"- Run id: {code(bundle.run_id)}")
+    return "\n".join([*lines, f"- Digest: `{bundle.digest}`"])
 
 
-def _checks(manifest: Json) -> list[str]:
-    checks = {run["check"]: run for run in manifest["runs"]}.values()
+def _coverage(bundle: Bundle, sweep: Sweep) -> list[str]:
+    """One figure for the sweep where every check has the same nodes, and else one for each check."""
+    tested: dict[str, set[str]] = {
+        check: set() for check in (*sweep.checks, *(item.check for item in bundle.skipped))
+    }
+    for run in bundle.runs:
+        tested[run.check].update(run.nodes)
+    title, total = "A retest" if sweep.retest else "A sweep", count(len(sweep.nodes), "node")
+    in_pairs = any(run.node_count > 1 for run in bundle.runs)
+    rounds = f", in {count(sweep.rounds, 'round')}" if in_pairs else ""
+    if len(distinct := {frozenset(names) for names in tested.values()}) == 1:
+        return [f"- {title} of {len(distinct.pop()):,} of {total}{rounds}"]
+    return [
+        f"- {title}{rounds}:",
+        *(f"  - {code(check)} on {len(names):,} of {total}" for check, names in tested.items()),
+    ]
+
+
+def _checks(bundle: Bundle) -> str:
     rows = (
         (
-            code(run["check"]),
-            code(run["runtime"]),
-            code(run["transport"]) if run["transport"] else "not judged",
-            "; ".join(f"{markdown(item['metric'])} {code(describe(item))}" for item in run["thresholds"]),
-            f"{format_duration(run['timeoutSeconds'])} "
-            f"({format_duration(run['deadlineSeconds'])} with start-up)",
+            code(run.check),
+            code(run.runtime),
+            code(run.transport) if run.transport else "not judged",
+            "; ".join(
+                f"{markdown(threshold.metric)} {code(threshold.describe())}" for threshold in run.thresholds
+            ),
+            f"{format_duration(run.timeout_seconds)} ({format_duration(run.deadline_seconds)} with start-up)",
         )
-        for run in checks
+        for run in {run.check: run for run in bundle.runs}.values()
     )
-    notes = []
-    if trainjob := next((run for run in checks if run["kind"] == "TrainJob"), None):
-        gated = "A TrainJob is `Complete` only if its log passed the judge."
-        notes.append(
-            gated
-            if trainjob["gate"]
-            else "A `Complete` TrainJob says nothing about bandwidth; only `evaluate` does."
-        )
-    if any(run["kind"] == "Certification" for run in checks):
-        notes.append(
-            "A `Succeeded` Certification proves neither its transport nor that every node took part; "
-            "only `evaluate` does."
-        )
-    return [
-        markdown_table(("Check", "Runtime", "Transport", "Must reach", "Time limit"), rows),
-        " ".join(notes),
-    ]
+    return markdown_table(("Check", "Runtime", "Transport", "Must reach", "Time limit"), rows)
 
 
-def _run_row(run: Json) -> list[str]:
-    selector = ", ".join(code(f"{key}={value}") for key, value in sorted(run["nodeSelector"].items()))
-    nodes = ", ".join(map(code, run["nodes"])) or f"any {run['nodeCount']}" + (
-        f" with {selector}" if selector else ""
-    )
+def _run_row(run: RunSpec) -> list[str]:
+    if run.nodes:
+        nodes = ", ".join(map(code, run.nodes))
+    else:
+        selector = ", ".join(code(f"{key}={value}") for key, value in sorted(run.node_selector.items()))
+        nodes = f"any {run.node_count}" + (f" with {selector}" if selector else "")
     return [
-        str(run["wave"]),
-        code(run["name"]),
-        code(run["namespace"]),
+        str(run.wave),
+        code(run.name),
+        code(run.namespace),
         nodes,
-        f"{run['nodeCount']} x {run['gpusPerNode']}",
+        f"{run.node_count} x {run.gpus_per_node}",
     ]
 
 
-def _images(manifest: Json, recorded_digests: bool) -> list[str]:
-    notes = []
-    if manifest["runtimeImage"]:
-        notes.append(f"The workload image was replaced with {code(manifest['runtimeImage'])}.")
-    if recorded_digests:
-        notes.append(
-            "Some digests come from public records and were not checked against a registry; `aicr-compile "
-            "lock --update --all` checks them."
+def _images(bundle: Bundle, has_recorded_digests: bool) -> list[str]:
+    parts = _bullets(map(code, bundle.images))
+    if bundle.runtime_image:
+        parts.append(f"The workload image was replaced with {code(bundle.runtime_image)}.")
+    if has_recorded_digests:
+        parts.append(
+            "Some digests come from public records and were not checked against a registry; "
+            "`aicr-compile lock --update --all` checks them."
         )
-    return [*_bullets(map(code, manifest["images"])), *notes]
+    return parts
 
 
-def _trainer(trainer: Json) -> list[str]:
-    if "file" not in trainer:
+def _trainer(trainer: TrainerSpec) -> list[str]:
+    if not trainer.file:
         return []
-    if trainer["declared"]:
-        return [f"The recipe declares `kubeflow-trainer`, so `run` never installs `{trainer['file']}`."]
+    if trainer.declared:
+        return [f"The recipe declares `kubeflow-trainer`, so `run` never installs `{trainer.file}`."]
     return [
-        f"Where the cluster has no Trainer, `run` installs `{trainer['file']}` and removes it afterwards. "
-        f"To install it yourself: `kubectl apply --server-side -f {trainer['file']}`."
+        f"Where the cluster has no Trainer, `run` installs `{trainer.file}` and removes it afterwards. "
+        f"To install it yourself: `kubectl apply --server-side -f {trainer.file}`."
     ]

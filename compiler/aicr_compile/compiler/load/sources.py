@@ -1,10 +1,11 @@
-"""Turns the paths in Inputs into values."""
+"""Turns the paths that a user gives into values."""
 
 import gzip
 import zlib
+from collections.abc import Sequence
 from pathlib import Path
+from typing import NamedTuple
 
-from aicr_compile.api.inputs import Inputs
 from aicr_compile.compiler.load.datafolder import SUFFIXES, read_layer
 from aicr_compile.compiler.sources import Dump, Layer, Sources
 from aicr_compile.core import limits
@@ -13,47 +14,56 @@ from aicr_compile.core.files import decode, read_bytes, read_text
 from aicr_compile.core.located import Located
 from aicr_compile.core.schema import DATA
 from aicr_compile.core.yamlread import parse_data, parse_document, parse_documents
-from aicr_compile.formats.report import read_report
+from aicr_compile.formats.files import read_sweep_report
 
-_JUDGE = Path(__file__).parent.parent.parent / "evaluator" / "judge"
 # Most of a node list's bulk, and of no use here.
 _NODE_BULK = ("images", "managedFields", "volumesAttached", "volumesInUse", "runtimeHandlers", "addresses")
 
 
-def load_sources(inputs: Inputs) -> Sources:
+class InputFiles(NamedTuple):
+    """The paths that a user gives."""
+
+    data: Sequence[str | Path] = ()
+    builtin_overlays: bool = True
+    recipe: str | Path | None = None
+    inventory: str | Path | None = None
+    retest: str | Path | None = None
+    trainer_manifests: str | Path | None = None
+    crds: Sequence[str | Path] = ()
+
+
+def load_sources(files: InputFiles) -> Sources:
+    """Raises InputError, with every file that cannot be read."""
     problems = Problems()
     layers: list[Layer] = []
     with problems.gathering():
-        parts = ("catalog", "mixins", "overlays") if inputs.builtin_overlays else ("catalog", "mixins")
+        parts = ("catalog", "mixins", "overlays") if files.builtin_overlays else ("catalog", "mixins")
         layers.append(read_layer(DATA, problems, parts))
-    for folder in inputs.data:
+    for folder in files.data:
         with problems.gathering():
             layers.append(read_layer(Path(folder), problems))
             if not any(layers[-1]):
                 problems.note(str(folder), "found nothing in overlays/, mixins/ or catalog/ here")
 
     sources = Sources(layers)
-    if inputs.recipe:
+    if files.recipe:
         with problems.gathering():
             sources = sources._replace(
-                recipe=parse_document(read_text(Path(inputs.recipe)), str(inputs.recipe))
+                recipe=parse_document(read_text(Path(files.recipe)), str(files.recipe))
             )
-    if inputs.inventory:
+    if files.inventory:
         with problems.gathering():
-            sources = sources._replace(inventory=_dump(Path(inputs.inventory), _NODE_BULK))
-    if inputs.retest:
+            sources = sources._replace(inventory=_dump(Path(files.inventory), _NODE_BULK))
+    if files.retest:
         with problems.gathering():
-            sources = sources._replace(previous_report=read_report(Path(inputs.retest)))
-    if inputs.trainer_manifests:
+            sources = sources._replace(previous_report=read_sweep_report(Path(files.retest)))
+    if files.trainer_manifests:
         with problems.gathering():
-            sources = sources._replace(trainer_manifests=_manifests(Path(inputs.trainer_manifests)))
+            sources = sources._replace(trainer_manifests=_manifests(Path(files.trainer_manifests)))
     with problems.gathering():
         sources = sources._replace(
-            crds=[_dump(file) for path in inputs.crds for file in _crd_files(Path(path))]
+            crds=[_dump(file) for path in files.crds for file in _crd_files(Path(path))]
         )
-    if inputs.gated:
-        source = {path.name: read_text(path) for path in _JUDGE.glob("*.py") if path.name != "__init__.py"}
-        sources = sources._replace(gate_source=source)
     problems.stop_on_errors()
     return sources._replace(remarks=problems.remarks)
 

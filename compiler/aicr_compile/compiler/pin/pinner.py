@@ -2,11 +2,12 @@
 
 from collections.abc import Mapping, Sequence
 
-from aicr_compile.api.inputs import Inputs
+from aicr_compile.compiler.options import PinOptions
 from aicr_compile.compiler.pin.reference import Image, Mirrors, parse_image
 from aicr_compile.core.errors import Position, Problems
-from aicr_compile.core.located import Json, Located
+from aicr_compile.core.located import Located
 from aicr_compile.core.schema import check_document
+from aicr_compile.formats.bundle import Unpinned
 
 
 def read_locks(documents: Sequence[Located], problems: Problems) -> dict[str, Located]:
@@ -31,21 +32,25 @@ def read_locks(documents: Sequence[Located], problems: Problems) -> dict[str, Lo
 
 class Pinner:
     def __init__(
-        self, lock: Mapping[str, Located], rewrites: Mapping[str, Located], inputs: Inputs, problems: Problems
+        self,
+        lock: Mapping[str, Located],
+        rewrites: Mapping[str, Located],
+        options: PinOptions,
+        problems: Problems,
     ) -> None:
         self.lock = lock
         self.rewrites = rewrites
-        self.inputs = inputs
+        self.options = options
         self.problems = problems
-        self.mirrors = Mirrors(inputs.registry_mirrors)
+        self.mirrors = Mirrors(options.registry_mirrors)
         self.used_recorded = False  # a digest that no registry has confirmed
         self.images: set[str] = set()
         self.looked_up: set[str] = set()  # each NAME:TAG that needed the lock
         self._unpinned: dict[str, str] = {}
 
     @property
-    def unpinned(self) -> list[Json]:
-        return [{"what": what, "why": why} for what, why in sorted(self._unpinned.items())]
+    def unpinned(self) -> list[Unpinned]:
+        return [Unpinned(what, why) for what, why in sorted(self._unpinned.items())]
 
     def pin(self, written: Located, arch: str = "") -> Located:
         """The reference to emit. `arch` is that of the nodes which will pull it."""
@@ -60,24 +65,22 @@ class Pinner:
             self._unpinned[pinned.text] = "it has no digest in the lock, and --allow-unpinned was given"
         return pinned
 
-    def pin_containers(self, located: Located, arch: str = "") -> Located:
-        """The same object, with the image of every container and image volume pinned."""
-        for path, leaf in list(located.leaves()):
-            in_container = path[-3:-2] in (("containers",), ("initContainers",)) and path[-1] == "image"
-            if (in_container or path[-2:] == ("image", "reference")) and isinstance(leaf.value, str):
-                with self.problems.gathering():
-                    located = located.setting(path, self.pin(leaf, arch), remember=False)
-        return located
-
-    def pulled_by_tag(self, written: Located, why: str) -> None:
+    def pulled_by_tag(self, reference: str, why: str, at: Position) -> None:
         """An image that something else names, so that it can be neither pinned nor redirected."""
-        image, _ = self._locked(parse_image(written.text, written.at), written.at, "")
+        image, _ = self._locked(parse_image(reference, at), at, "")
         self.images.add(str(image.in_full()))
-        self.fetched(written.text, why, written.at)
+        self.fetched(reference, why, at)
+
+    def warn_of_unused_mirrors(self) -> None:
+        """A mirror that redirects nothing is most likely misspelt."""
+        for source in sorted(self.mirrors.unused):
+            self.problems.warn(
+                "--registry-mirror", f"no image comes from {source!r}", "`aicr-compile images DIR` lists them"
+            )
 
     def fetched(self, what: str, why: str, at: Position) -> None:
         self._unpinned[what] = why
-        if self.inputs.air_gapped:
+        if self.options.air_gapped:
             self.problems.error(
                 at, f"--air-gapped: {what} is {why}", "see 'Air-gapped sites' in docs/images.md"
             )
@@ -100,7 +103,7 @@ class Pinner:
             if entry:
                 image = image._replace(digest=entry.string("digest"))
                 self.used_recorded |= entry.string("status") == "recorded"
-            elif not self.inputs.allow_unpinned:
+            elif not self.options.allow_unpinned:
                 hint = (
                     "run `aicr-compile lock` with the same inputs and a --data folder, "
                     "or pass --allow-unpinned"

@@ -1,22 +1,27 @@
 """Why a GPU node cannot take part in a check."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
-from aicr_compile.compiler.plan.inventory import GPU_PRESENT, Node, Taint
+from aicr_compile.compiler.plan.inventory import Node, Taint
 from aicr_compile.compiler.plan.shape import Shape, is_accelerator
 from aicr_compile.core.located import Json
 from aicr_compile.core.markup import count
-from aicr_compile.core.names import GPU, HOSTNAME
+from aicr_compile.core.names import GPU
 
 
-def refusal(node: Node, shape: Shape, tolerations: Sequence[Json], is_cre: bool) -> str | None:
-    return (
-        _state(node)
-        or _kind(node, shape)
-        or _devices(node, shape)
-        or _taints(node, tolerations)
-        or (_cre(node) if is_cre else None)
-    )
+class Refusal(NamedTuple):
+    """Why a node is left out."""
+
+    reason: str
+    remedy: str = ""  # should that hold for every node
+
+
+def refusal(node: Node, shape: Shape, tolerations: Sequence[Json]) -> Refusal | None:
+    """The first reason that the node cannot run a check of this shape."""
+    if reason := _state(node) or _kind(node, shape):
+        return Refusal(reason)
+    return _gpus(node, shape) or _other_devices(node, shape) or _taints(node, tolerations)
 
 
 def _state(node: Node) -> str | None:
@@ -38,36 +43,40 @@ def _kind(node: Node, shape: Shape) -> str | None:
     return None
 
 
-def _devices(node: Node, shape: Shape) -> str | None:
-    # Under HAMi, allocatable counts sharing slots, not cards.
-    if node.hami:
-        if reason := node.hami.refusal(shape.gpus):
-            return reason
-    elif (have := node.allocatable.get(GPU, 0)) < shape.gpus:
-        return f"short of GPUs: {have} of {shape.gpus}"
-    if shape.fabric and (have := node.allocatable.get(shape.fabric[0], 0)) < shape.fabric[1]:
-        return f"short of fabric devices: {have} of {shape.fabric[1]} {shape.fabric[0]}"
+def _gpus(node: Node, shape: Shape) -> Refusal | None:
+    if not shape.gpus:
+        return None
+    if node.hami:  # Under HAMi, allocatable counts sharing slots, not cards.
+        reason = node.hami.refusal(shape.gpus)
+        return Refusal(reason) if reason else None
+    if (have := node.allocatable.get(GPU, 0)) < shape.gpus:
+        return Refusal(
+            f"short of GPUs: {have} of {shape.gpus}", f"--set gpusPerNode says how many {GPU} it takes"
+        )
     return None
 
 
-def _taints(node: Node, tolerations: Sequence[Json]) -> str | None:
+def _other_devices(node: Node, shape: Shape) -> Refusal | None:
+    if shape.fabric and (have := node.allocatable.get(shape.fabric.resource, 0)) < shape.fabric.number:
+        reason = f"short of fabric devices: {have} of {shape.fabric.number} {shape.fabric.resource}"
+        return Refusal(reason, "--set fabricResource and --set fabricDevices say what it takes")
+    for resource, number in shape.devices.items():
+        if resource != GPU and (have := node.allocatable.get(resource, 0)) < number:
+            return Refusal(
+                f"short of devices: {have} of {number} {resource}", "the check's `pod` asks for them"
+            )
+    return None
+
+
+def _taints(node: Node, tolerations: Sequence[Json]) -> Refusal | None:
     """With no --toleration, a run tolerates whatever its own nodes carry."""
-    for taint in node.taints if tolerations else ():
-        if not any(tolerates(toleration, taint) for toleration in tolerations):
-            return f"no --toleration covers its taint {taint[0]}:{taint[2]}"
+    if not tolerations:
+        return None
+    for taint in node.taints:
+        if not any(_tolerates(toleration, taint) for toleration in tolerations):
+            return Refusal(f"no --toleration covers its taint {taint.key}:{taint.effect}")
     return None
 
 
-def tolerates(toleration: Json, taint: Taint) -> bool:
-    return all(
-        toleration.get(field, value) == value
-        for field, value in zip(("key", "value", "effect"), taint, strict=True)
-    )
-
-
-def _cre(node: Node) -> str | None:
-    if node.labels.get(HOSTNAME) != node.name:
-        return f"CRE cannot pin it: its {HOSTNAME} label is not its name"
-    if node.labels.get(GPU_PRESENT) != "true":
-        return f"CRE would drop it: it lacks the label {GPU_PRESENT}=true"
-    return None
+def _tolerates(toleration: Json, taint: Taint) -> bool:
+    return all(toleration.get(field, value) == value for field, value in taint._asdict().items())

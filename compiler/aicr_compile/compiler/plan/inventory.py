@@ -17,7 +17,14 @@ from aicr_compile.core.schema import check_data, schema
 
 GPU_PRESENT = "nvidia.com/gpu.present"
 _NVIDIA_DEVICE = "feature.node.kubernetes.io/pci-10de.present"
-Taint = tuple[str, str, str]  # key, value, effect
+
+
+class Taint(NamedTuple):
+    """One that keeps pods off a node."""
+
+    key: str
+    value: str
+    effect: str
 
 
 class Node(NamedTuple):
@@ -73,7 +80,7 @@ def read_inventory(dump: Dump, catalog: Catalog, hami_version: str, problems: Pr
     nodes: dict[str, Node] = {}
     for item in items:
         with problems.gathering():
-            node = _machine(item, hami_version, dump.file, problems)
+            node = _node(item, hami_version, dump.file, problems)
             if nodes.setdefault(node.name, node) is not node:
                 problems.error(dump.file, f"node {node.name}: metadata.name is listed twice")
     problems.stop_on_errors()
@@ -114,7 +121,7 @@ def _has_gpus(node: Node, gpu_types: set[str], catalog: Catalog) -> bool:
     )
 
 
-def _machine(item: Json, hami_version: str, file: str, problems: Problems) -> Node:
+def _node(item: Json, hami_version: str, file: str, problems: Problems) -> Node:
     metadata, spec, status = item["metadata"], item.get("spec") or {}, item.get("status") or {}
     name, labels, annotations = (
         metadata["name"],
@@ -165,7 +172,7 @@ def _machine(item: Json, hami_version: str, file: str, problems: Problems) -> No
         cordoned=bool(spec.get("unschedulable")),
         taints=tuple(
             sorted(
-                (t["key"], t.get("value") or "", t["effect"])
+                Taint(t["key"], t.get("value") or "", t["effect"])
                 for t in spec.get("taints") or ()
                 if t["effect"] != "PreferNoSchedule"
             )

@@ -3,208 +3,211 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from aicr_compile.api.inputs import Inputs
-from aicr_compile.compiler.plan.eligibility import refusal
-from aicr_compile.compiler.plan.flags import parse_tolerations
+from aicr_compile.compiler.options import NodeOptions
+from aicr_compile.compiler.plan.eligibility import Refusal, refusal
 from aicr_compile.compiler.plan.inventory import Inventory, Node
-from aicr_compile.compiler.plan.pairing import pair_up, pair_with_healthy
-from aicr_compile.compiler.plan.qualify import Workload
+from aicr_compile.compiler.plan.option_checks import parse_tolerations
+from aicr_compile.compiler.plan.qualify import QualifiedCheck
+from aicr_compile.compiler.plan.scopes import SCOPES
+from aicr_compile.compiler.plan.scopes.interface import Group, Scope
 from aicr_compile.compiler.plan.shape import Shape
 from aicr_compile.core.errors import Position, Problems, abbreviate, input_error, suggest
-from aicr_compile.core.located import Json, Located
+from aicr_compile.core.located import Located
+from aicr_compile.core.markup import count
+from aicr_compile.formats.bundle import ExcludedNode
+from aicr_compile.formats.report import ReportedNode
 
 ZONE = "topology.kubernetes.io/zone"
-Group = tuple[str, ...]  # empty where only a selector is known
+DEFAULT_ROUNDS = 2
+_ALONE = Refusal("no possible partner: no other eligible node shares its zone, clique and scheduler")
+_NO_HEALTHY_PARTNER = Refusal(
+    "no possible partner: its pool has no healthy node, so it needs a sweep of its own"
+)
 
 
 class NodeChooser:
+    """Holds the nodes in scope, and keeps account of those that each check leaves out."""
+
     def __init__(
         self,
-        inputs: Inputs,
+        options: NodeOptions,
         selection: Located,
         inventory: Inventory | None,
-        previous: Json | None,
+        reported: Sequence[ReportedNode] | None,
         problems: Problems,
     ) -> None:
-        """`selection` is the recipe's `nodeSelection`; `previous` is the report to retest."""
-        self.inputs = inputs
-        self.selection = selection
-        self.inventory = inventory
-        self.previous = {node["name"]: node for node in previous["nodes"]} if previous else None
-        self.problems = problems
-        self.sweep = inputs.sweep or previous is not None
-        self.tolerations = parse_tolerations(inputs.tolerations)
-        from_flag = Located.of(dict(inputs.node_selector), Position("--node-selector"))
-        self.selector = from_flag if inputs.node_selector else selection.get("selector") or from_flag
+        """`selection` is the recipe's `nodeSelection`; `reported` are the nodes of the report to retest."""
+        self._options, self._selection, self._inventory, self._problems = (
+            options,
+            selection,
+            inventory,
+            problems,
+        )
+        self._reported = None if reported is None else {node.name: node for node in reported}
+        self._left_out: dict[str, dict[str, Refusal]] = {}  # by check, then node
+        self.sweep = options.sweep or reported is not None
+        self.rounds = options.rounds or DEFAULT_ROUNDS
+        self.tolerations = parse_tolerations(options.tolerations)
+        from_flag = Located.of(dict(options.selector), Position("--node-selector"))
+        self.selector = from_flag if options.selector else selection.get("selector") or from_flag
         self.avoided = sorted(selection.data("excludeNodes", default=()))
-        self.machines = self._in_scope(inventory) if inventory else {}
-        self.names = list(self.machines) if inventory else sorted(set(inputs.node_names) - set(self.avoided))
-        self.excluded: dict[str, dict[str, str]] = {}  # node, then check, to the reason
-        for name in set(inputs.node_names) & set(self.avoided):
+        self.nodes = self._in_scope(inventory) if inventory else {}
+        self.names = list(self.nodes) if inventory else sorted(set(options.names) - set(self.avoided))
+        for name in set(options.names) & set(self.avoided):
             problems.error("--node", f"the recipe's `excludeNodes` lists {name}")
 
     def _in_scope(self, inventory: Inventory) -> dict[str, Node]:
-        selector, named, avoided = self.selector.strings(), set(self.inputs.node_names), set(self.avoided)
+        selector, named, avoided = self.selector.strings(), set(self._options.names), set(self.avoided)
         scope = {
-            m.name: m
-            for m in inventory.nodes
-            if m.matches(selector) and m.name not in avoided and (not named or m.name in named)
+            node.name: node
+            for node in inventory.nodes
+            if node.matches(selector) and node.name not in avoided and (not named or node.name in named)
         }
-        known = {machine.name for machine in inventory.nodes}
+        known = {node.name for node in inventory.nodes}
         for name in sorted(named - scope.keys() - avoided):
-            if name in known or name in inventory.others:
-                self.problems.error(
-                    "--node", f"{name} {'is outside the node selector' if name in known else 'has no GPU'}"
-                )
+            if name in known:
+                self._problems.error("--node", f"{name} is outside the node selector")
+            elif name in inventory.others:
+                self._problems.error("--node", f"{name} has no GPU")
             else:
-                self.problems.error("--node", f"{name} is not in the inventory", suggest(name, known))
+                self._problems.error("--node", f"{name} is not in the inventory", suggest(name, known))
         if not scope and not named:
-            self.problems.error(
-                inventory.at,
-                "no GPU node matches the node selector" if known else "the inventory has no GPU node",
-            )
+            message = "no GPU node matches the node selector" if known else "the inventory has no GPU node"
+            self._problems.error(inventory.at, message)
         return scope
 
-    def node_count(self, workload: Workload) -> int:
-        if self.sweep:
-            return 2
-        wanted = self.inputs.nodes or len(self.inputs.node_names) or 2
-        if wanted < 2:
-            raise input_error(
-                "--node",
-                f"{workload.demand.name} needs at least two nodes, and one is named",
-                "add another --node",
-            )
-        for cap in (self.selection.get("maxNodes"), workload.row.get("cre", "nodeCap")):
-            if cap and cap.value == 1:
-                raise input_error(cap.at, "a check needs at least two nodes")
+    def node_count(self, check: QualifiedCheck) -> int:
+        """How many nodes each of its runs has."""
+        scope = SCOPES[check.parts.scope]
+        if self.sweep or not scope.grows:
+            return scope.size
+        wanted = self._options.per_run or len(self._options.names) or scope.size
+        if wanted < scope.size:
+            flag, hint = ("--nodes", "") if self._options.per_run else ("--node", "add another --node")
+            raise input_error(flag, f"{check.name} needs at least {scope.size} nodes, not {wanted}", hint)
+        for cap in (self._selection.get("maxNodes"), check.row.get("cre", "nodeCap")):
+            if cap and 0 < cap.value < scope.size:
+                raise input_error(cap.at, f"{check.name} needs at least {scope.size} nodes")
             if cap and 0 < cap.value < wanted:
-                self.problems.warn(
-                    cap.at,
-                    f"{workload.demand.name} is capped at {cap.value} nodes, not the {wanted} asked for",
+                self._problems.warn(
+                    cap.at, f"{check.name} is capped at {cap.value} nodes, not the {wanted} asked for"
                 )
                 wanted = cap.value
         return wanted
 
-    def groups(self, workload: Workload, shape: Shape, size: int) -> list[Group]:
-        check = workload.demand.name
+    def groups(self, check: QualifiedCheck, shape: Shape, size: int) -> list[Group]:
+        """The nodes of each of its runs. A sweep may give none."""
+        scope = SCOPES[check.parts.scope]
+        self._left_out[check.name] = {}
         if not self.names:
-            self._require_selector(workload, shape)
+            self._require_selector(check, shape)
             return [()]
-        pools = self._pools(workload, shape)
+        pools = self._pools(check, shape)
         if self.sweep:
-            return [pair for pool in pools for pair in self._pairs(pool, check)]
-        pool = max(pools, key=len, default=[])
-        if len(pool) < size:
-            reasons = Counter(reasons[check] for reasons in self.excluded.values() if check in reasons)
-            left_out = abbreviate(f"{number} {reason}" for reason, number in reasons.most_common())
-            hint = (
-                f"left out: {left_out}"
-                if reasons
-                else "a run stays within one zone and NVLink clique"
-                if len(pools) > 1
-                else "name more nodes"
-            )
-            raise input_error(
-                self.inventory.at if self.inventory else "--node",
-                f"{check} needs {size} nodes, and only {len(pool)} can run it together",
-                hint,
-            )
-        if unused := sorted(set(self.inputs.node_names) - set(pool[:size])):
-            self.problems.warn(
-                "--node",
-                f"{check} runs on {size} nodes, and leaves out {abbreviate(unused)}",
-                "--sweep tests them all",
-            )
-        return [tuple(pool[:size])]
+            return [group for pool in pools for group in self._sweep_pool(check.name, scope, pool)]
+        largest = max(pools, key=len, default=[])
+        if len(largest) < size:
+            self._refuse_too_few(check.name, size, pools)
+        if self._options.names and not scope.grows:
+            return [group for pool in pools for group in scope.cover(pool, 1)]
+        if unused := sorted(set(self._options.names) - set(largest[:size])):
+            message = f"{check.name} runs on {size} nodes, and leaves out {abbreviate(unused)}"
+            self._problems.warn("--node", message, "--sweep tests them all")
+        return [tuple(largest[:size])]
 
-    def _require_selector(self, workload: Workload, shape: Shape) -> None:
-        check = workload.demand.name
-        if workload.is_cre:
+    def _refuse_too_few(self, check: str, size: int, pools: Sequence[Sequence[str]]) -> None:
+        if self._left_out[check]:
+            hint = f"left out: {self.why_left_out(check)}"
+        else:
+            hint = "a run stays within one zone and NVLink clique" if len(pools) > 1 else "name more nodes"
+        message = (
+            f"{check} needs {count(size, 'node')}, "
+            f"and only {max(map(len, pools), default=0)} can run it together"
+        )
+        raise input_error(self._inventory.at if self._inventory else "--node", message, hint)
+
+    def _require_selector(self, check: QualifiedCheck, shape: Shape) -> None:
+        at, hint = check.request.at, "pass --node-selector, --node or --inventory"
+        if why := check.parts.workload.needs_node_names:
             raise input_error(
-                workload.demand.at,
-                f"{check} needs node names: without them CRE takes every GPU node",
-                "pass --node twice, or --inventory",
+                at, f"{check.name} needs node names: {why}", "pass --node twice, or --inventory"
             )
-        if self.selector.value or workload.own_runtime:
+        if self.selector.value or check.own_runtime or check.definition.get("nodeSelector"):
             return
-        hint = "pass --node-selector, --node or --inventory"
-        if workload.row.data("needsNodeChoice"):
-            raise input_error(
-                workload.demand.at, f"{check} cannot tell which nodes to use on this platform", hint
-            )
+        if check.row.data("needsNodeChoice"):
+            raise input_error(at, f"{check.name} cannot tell which nodes to use on this platform", hint)
         if not shape.selector.value:
-            self.problems.warn(
-                workload.demand.at, f"{check} will run on any nodes that have {shape.gpus} GPUs free", hint
-            )
+            which = f"nodes that have {shape.gpus} GPUs free" if shape.gpus else "node"
+            self._problems.warn(at, f"{check.name} will run on any {which}", hint)
 
-    def _exclude(self, name: str, check: str, reason: str) -> None:
-        self.excluded.setdefault(name, {})[check] = reason
-
-    def _pools(self, workload: Workload, shape: Shape) -> list[list[str]]:
+    def _pools(self, check: QualifiedCheck, shape: Shape) -> list[list[str]]:
         """The eligible nodes, in sets whose members can be in one run."""
-        if not self.inventory:
+        if not self._inventory:
             return [self.names]
-        check = workload.demand.name
-        label = workload.transport.string("poolLabel") if workload.transport else ""
-        if (
-            label
-            and not self.sweep
-            and not any(label in machine.labels for machine in self.machines.values())
-        ):
-            self.problems.warn(
-                self.inventory.at, f"no node has the label {label}, so the nodes of {check} may not be joined"
-            )
+        label = check.transport.string("poolLabel") if check.transport else ""
+        if label and not self.sweep and not any(label in node.labels for node in self.nodes.values()):
+            message = f"no node has the label {label}, so the nodes of {check.name} may not be joined"
+            self._problems.warn(self._inventory.at, message)
             label = ""
         pools: dict[tuple[str, str, bool], list[str]] = {}
-        for name, machine in self.machines.items():
-            reason = refusal(machine, shape, self.tolerations, workload.is_cre)
-            if not reason and label and not machine.labels.get(label):
-                reason = f"no possible partner: it lacks the label {label}"
-            if reason:
-                self._exclude(name, check, reason)
+        for name, node in self.nodes.items():
+            if refused := refusal(node, shape, self.tolerations):
+                self._left_out[check.name][name] = refused
+            elif reason := check.parts.workload.refuse_node(node):
+                self._left_out[check.name][name] = Refusal(reason)
+            elif label and not node.labels.get(label):
+                self._left_out[check.name][name] = Refusal(f"no possible partner: it lacks the label {label}")
             else:
                 pools.setdefault(
-                    (machine.labels.get(ZONE, ""), machine.labels.get(label, ""), bool(machine.hami)), []
+                    (node.labels.get(ZONE, ""), node.labels.get(label, ""), bool(node.hami)), []
                 ).append(name)
         return [pools[key] for key in sorted(pools)]
 
-    def _pairs(self, pool: Sequence[str], check: str) -> Sequence[Group]:
-        rounds = self.inputs.rounds or 2
-        if self.previous is None:
-            if len(pool) == 1:
-                self._exclude(
-                    pool[0],
-                    check,
-                    "no possible partner: no other eligible node shares its zone, clique and scheduler",
-                )
-            return pair_up(pool, rounds)
-        reported = [
-            self.previous.get(name, {"name": name, "status": "untested", "checks": {}}) for name in pool
-        ]
-        status = {
-            node["name"]: node["checks"].get(check, "untested")
-            for node in reported
-            if node["status"] != "faulty"
-        }
-        healthy = [name for name in status if status[name] == "healthy"]
-        doubtful = [name for name in status if status[name] != "healthy"]
-        for name in () if healthy else doubtful:
-            self._exclude(
-                name,
-                check,
-                "no possible partner: its pool has no healthy node, so it needs a sweep of its own",
-            )
-        return pair_with_healthy(doubtful, healthy, rounds)
+    def _sweep_pool(self, check: str, scope: Scope, pool: Sequence[str]) -> Sequence[Group]:
+        if self._reported is None:
+            wanted, groups, otherwise = pool, scope.cover(pool, self.rounds), _ALONE
+        else:
+            healthy, wanted = self._healthy_and_doubtful(check, pool)
+            groups, otherwise = scope.retest(wanted, healthy, self.rounds), _NO_HEALTHY_PARTNER
+        for name in set(wanted).difference(*groups):
+            self._left_out[check][name] = otherwise
+        return groups
 
-    def excluded_nodes(self) -> list[Json]:
-        found = []
-        for name, reasons in sorted(self.excluded.items()):
-            distinct = dict.fromkeys(reasons.values())
-            reason = (
-                next(iter(distinct))
-                if len(distinct) == 1
-                else "; ".join(f"{check}: {why}" for check, why in reasons.items())
+    def _healthy_and_doubtful(self, check: str, pool: Sequence[str]) -> tuple[list[str], list[str]]:
+        """By the earlier report. A faulty node is neither, and a new one is doubtful."""
+        healthy, doubtful = [], []
+        for name in pool:
+            node = (self._reported or {}).get(name)
+            if node and node.status == "faulty":
+                continue
+            if node and node.checks.get(check) == "healthy":
+                healthy.append(name)
+            else:
+                doubtful.append(name)
+        return healthy, doubtful
+
+    def leaves_out_every_node(self, check: str) -> bool:
+        """Whether no node in scope can take part in it."""
+        return bool(self.names) and len(self._left_out[check]) == len(self.names)
+
+    def why_left_out(self, check: str) -> str:
+        """The reasons, the commonest first, each with how many nodes it holds for and what changes it."""
+        refusals = Counter(self._left_out[check].values()).most_common()
+        return "; ".join(
+            f"{refused.reason} ({', '.join(filter(None, (count(number, 'node'), refused.remedy)))})"
+            for refused, number in refusals[:5]
+        )
+
+    def excluded_nodes(self, checks: Sequence[str]) -> list[ExcludedNode]:
+        """Those that any of these checks leaves out."""
+        excluded = []
+        for name in sorted({name for check in checks for name in self._left_out[check]}):
+            reasons = {
+                check: self._left_out[check][name].reason for check in checks if name in self._left_out[check]
+            }
+            distinct = set(reasons.values())
+            by_check = "; ".join(f"{check}: {why}" for check, why in reasons.items())
+            excluded.append(
+                ExcludedNode(name, distinct.pop() if len(distinct) == 1 else by_check, list(reasons))
             )
-            found.append({"name": name, "reason": reason, "checks": list(reasons)})
-        return found
+        return excluded

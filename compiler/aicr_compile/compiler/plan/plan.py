@@ -3,179 +3,222 @@
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from aicr_compile.api.inputs import Inputs
 from aicr_compile.compiler.catalog.catalog import Catalog
-from aicr_compile.compiler.catalog.parameters import typed
-from aicr_compile.compiler.plan.demands import read_demands
+from aicr_compile.compiler.catalog.parameters import check_settings
+from aicr_compile.compiler.options import CheckOptions, NodeOptions
 from aicr_compile.compiler.plan.hami import HAMI_VERSION
 from aicr_compile.compiler.plan.inventory import Inventory, Node
-from aicr_compile.compiler.plan.nodes import Group, NodeChooser
-from aicr_compile.compiler.plan.pairing import assign_waves
-from aicr_compile.compiler.plan.qualify import Qualifier, Skip, Workload
+from aicr_compile.compiler.plan.nodes import NodeChooser
+from aicr_compile.compiler.plan.parts import find_parts, refuse_shared_short_names
+from aicr_compile.compiler.plan.qualify import QualifiedCheck, Qualifier
+from aicr_compile.compiler.plan.requested import RequestedCheck, read_requests
+from aicr_compile.compiler.plan.scopes.interface import Group
 from aicr_compile.compiler.plan.shape import Shape, Shaper
-from aicr_compile.compiler.sources import Sources
-from aicr_compile.core.errors import Position, Problems, abbreviate, suggest
+from aicr_compile.compiler.plan.traits import WorkloadTraits
+from aicr_compile.compiler.plan.waves import assign_waves
+from aicr_compile.compiler.sources import ParserFacts
+from aicr_compile.core.errors import Problems, abbreviate
 from aicr_compile.core.hashing import sha256
 from aicr_compile.core.located import Json, Located
+from aicr_compile.formats.bundle import ExcludedNode, SkippedCheck, Sweep
+from aicr_compile.formats.report import Report
+
+
+class Means(NamedTuple):
+    """All that checks can be made of."""
+
+    catalog: Catalog
+    workloads: Mapping[str, WorkloadTraits]
+    parsers: Mapping[str, ParserFacts]
+    own_runtimes: Mapping[str, Located]  # users' TrainingRuntimes, by `accelerator/service`
+
+
+class Fleet(NamedTuple):
+    """What is known of the nodes."""
+
+    inventory: Inventory | None
+    previous_report: Report | None  # to retest
 
 
 class PlannedCheck(NamedTuple):
-    workload: Workload
+    """A check, with everything settled but its nodes' names."""
+
+    qualified: QualifiedCheck
     shape: Shape
     node_count: int
 
+    @property
+    def request(self) -> RequestedCheck:
+        """What the recipe wants of it."""
+        return self.qualified.request
+
+    @property
+    def name(self) -> str:
+        """The check's."""
+        return self.qualified.name
+
+    @property
+    def deadline_seconds(self) -> int:
+        """The bound on a whole run: its timeout, and time to schedule and pull images."""
+        return int(self.request.timeout.value + self.parameter("startupSeconds").value)
+
+    def parameter(self, name: str) -> Located:
+        """Raises InputError if it has no value."""
+        return self.shape.parameters.require(name, self.request.at)
+
 
 class PlannedRun(NamedTuple):
+    """One check on one group of nodes."""
+
     name: str
     check: PlannedCheck
-    nodes: Group
+    node_names: Group
     wave: int
 
 
-class Plan(NamedTuple):
-    runs: list[PlannedRun]
-    skipped: list[Skip]
-    excluded: list[Json]
-    machines: Mapping[str, Node]  # empty without an inventory
-    selector: Located  # the user's
+class Placement(NamedTuple):
+    """What the user says of where pods may go."""
+
+    selector: Located
     avoided: Sequence[str]
     tolerations: Sequence[Json]
-    sweep: Json | None
-    used_parameters: set[str]
+
+
+class Plan(NamedTuple):
+    """The runs, by wave and name, and what has none."""
+
+    runs: list[PlannedRun]
+    skipped: list[SkippedCheck]
+    excluded: list[ExcludedNode]
+    nodes: Mapping[str, Node]  # empty without an inventory
+    placement: Placement
+    sweep: Sweep | None
+    used_parameters: set[str]  # rendering adds to it
 
 
 def make_plan(
-    recipe: Located,
-    catalog: Catalog,
-    inventory: Inventory | None,
-    inputs: Inputs,
-    sources: Sources,
-    problems: Problems,
+    recipe: Located, means: Means, fleet: Fleet, checks: CheckOptions, nodes: NodeOptions, problems: Problems
 ) -> Plan:
-    criteria, previous = recipe.strings("criteria"), sources.previous_report
-    _check_settings(inputs, catalog, problems)
-    demands = read_demands(recipe, catalog, inputs.tolerance, problems)
-    own_runtimes = {name: runtime for layer in sources.layers for name, runtime in layer.runtimes.items()}
-    qualifier = Qualifier(catalog, criteria, inputs.fabric.strip().lower(), demands.setting, own_runtimes)
-    qualifier.check_fabric(demands.checks, problems)
+    """Raises InputError if there is nothing to run."""
+    criteria, catalog, previous = recipe.strings("criteria"), means.catalog, fleet.previous_report
+    check_settings(checks.parameters, catalog["parameters"], problems)
+    requests = read_requests(recipe, catalog, checks, problems)
+    refuse_shared_short_names([request.check for request in requests.checks], problems)
+    qualifier = Qualifier(catalog, criteria, checks.fabric, requests.runtime_setting, means.own_runtimes)
+    qualifier.check_fabric(requests.checks, problems)
     selection = recipe.get("validation", "performance", "nodeSelection") or Located({}, recipe.at)
-    chooser = NodeChooser(inputs, selection, inventory, previous, problems)
-    if previous and previous.get("criteria", criteria) != criteria:
+    chooser = NodeChooser(
+        nodes, selection, fleet.inventory, (previous.nodes or []) if previous else None, problems
+    )
+    if previous and previous.criteria and previous.criteria != criteria:
         problems.error(
             "--retest", "the report is of a recipe with other criteria", "give the inputs of the first sweep"
         )
     problems.stop_on_errors()
 
-    used = {HAMI_VERSION} if any(machine.hami for machine in chooser.machines.values()) else set()
+    used = {HAMI_VERSION} if any(node.hami for node in chooser.nodes.values()) else set()
     shaper = Shaper(
-        catalog, criteria, inputs.parameters, chooser.selector.strings(), inventory, used, problems
+        catalog, criteria, checks.parameters, chooser.selector.strings(), fleet.inventory, used, problems
     )
-    skipped, checks = [], []
-    groups: list[tuple[PlannedCheck, Group]] = []
-    for demand in demands.checks:
+    placed: list[tuple[PlannedCheck, list[Group]]] = []
+    skipped = []
+    for request in requests.checks:
         with problems.gathering():
-            workload = qualifier.qualify(demand)
-            if isinstance(workload, Skip):
-                skipped.append(workload)
-                problems.warn(demand.at, f"{demand.name} is skipped: {workload.reason}")
-                continue
-            shape = shaper.shape(workload, list(chooser.machines.values()))
-            check = PlannedCheck(workload, shape, chooser.node_count(workload))
-            checks.append(demand.name)
-            _warn_of_row(check, problems)
-            groups += [(check, group) for group in chooser.groups(workload, shape, check.node_count)]
+            outcome = _plan_check(request, means, qualifier, shaper, chooser)
+            if isinstance(outcome, SkippedCheck):
+                skipped.append(outcome)
+                problems.warn(request.at, f"{outcome.check} is skipped: {outcome.reason}")
+            else:
+                placed.append(outcome)
+                _warn_of_row(outcome[0], problems)
     problems.stop_on_errors()
-    excluded = chooser.excluded_nodes()
-    if not groups:
-        _explain_nothing_to_run(recipe, bool(checks), excluded, problems)
+
+    names = [check.name for check, _ in placed]
+    excluded = chooser.excluded_nodes(names)
+    left_out = (
+        "left out: " + abbreviate(f"{node.name} ({node.reason})" for node in excluded) if excluded else ""
+    )
+    if not any(groups for _, groups in placed):
+        _explain_nothing_to_run(recipe, requests.checks, bool(placed), left_out, problems)
         problems.stop_on_errors()
-    if excluded and inventory:
-        problems.warn(
-            inventory.at, "left out: " + abbreviate(f"{node['name']} ({node['reason']})" for node in excluded)
-        )
-
-    retest = previous.get("retest", 0) + 1 if previous else 0
-    sweep = (
-        {"rounds": inputs.rounds or 2, "retest": retest, "checks": checks, "nodes": chooser.names}
-        if chooser.sweep
-        else None
-    )
-    waves = assign_waves([group for _, group in groups], inputs.max_parallel)
-    runs = [
-        PlannedRun(_run_name(check, group, sweep), check, group, wave)
-        for (check, group), wave in zip(groups, waves, strict=True)
-    ]
-    runs.sort(key=lambda run: (run.wave, run.name))
+    if left_out and fleet.inventory:
+        problems.warn(fleet.inventory.at, left_out)
+    retest = (previous.retest or 0) + 1 if previous else 0
+    sweep = Sweep(chooser.rounds, retest, names, chooser.names) if chooser.sweep else None
+    placement = Placement(chooser.selector, chooser.avoided, chooser.tolerations)
     return Plan(
-        runs,
-        skipped,
-        excluded,
-        chooser.machines,
-        chooser.selector,
-        chooser.avoided,
-        chooser.tolerations,
-        sweep,
-        used,
+        _runs(placed, sweep, nodes.max_parallel), skipped, excluded, chooser.nodes, placement, sweep, used
     )
 
 
-def _check_settings(inputs: Inputs, catalog: Catalog, problems: Problems) -> None:
-    for name, text in inputs.parameters.items():
-        at = Position(f"--set {name}")
-        if name not in catalog["parameters"]:
-            problems.error(at, f"unknown parameter {name!r}", suggest(name, catalog["parameters"]))
-            continue
-        with problems.gathering():
-            typed(name, catalog["parameters"][name], Located.of(text, at))
+def _plan_check(
+    request: RequestedCheck, means: Means, qualifier: Qualifier, shaper: Shaper, chooser: NodeChooser
+) -> tuple[PlannedCheck, list[Group]] | SkippedCheck:
+    name = request.check.name
+    if not request.check.workload:
+        return SkippedCheck(
+            name, request.check.entry.string("skipReason") or "the catalog has no way to run it"
+        )
+    qualified = qualifier.qualify(request, find_parts(request.check, means.workloads, means.parsers))
+    if isinstance(qualified, SkippedCheck):
+        return qualified
+    shape = shaper.shape(qualified, list(chooser.nodes.values()))
+    check = PlannedCheck(qualified, shape, chooser.node_count(qualified))
+    groups = chooser.groups(qualified, shape, check.node_count)
+    if chooser.leaves_out_every_node(name):
+        return SkippedCheck(name, f"no node can run it: {chooser.why_left_out(name)}")
+    return check, groups
+
+
+def _runs(
+    placed: Sequence[tuple[PlannedCheck, list[Group]]], sweep: Sweep | None, width: int | None
+) -> list[PlannedRun]:
+    named = [
+        (_name_by_nodes(check, group, sweep) if sweep or len(groups) > 1 else check.name, check, group)
+        for check, groups in placed
+        for group in groups
+    ]
+    waves = assign_waves([group for _, _, group in named], width)
+    runs = (
+        PlannedRun(name, check, group, wave) for (name, check, group), wave in zip(named, waves, strict=True)
+    )
+    return sorted(runs, key=lambda run: (run.wave, run.name))
+
+
+def _name_by_nodes(check: PlannedCheck, group: Group, sweep: Sweep | None) -> str:
+    """Also the run's folder. No node name holds an underscore, so two groups never get one name."""
+    names = (name if len(name) <= 80 else f"{name[:70]}-{sha256(name.encode())[:8]}" for name in group)
+    retest = [f"retest{sweep.retest}"] if sweep and sweep.retest else []
+    return "_".join((check.request.check.short_name, *names, *retest))
 
 
 def _warn_of_row(check: PlannedCheck, problems: Problems) -> None:
-    demand, row = check.workload.demand, check.workload.row
+    at, row, measured_on = check.request.at, check.qualified.row, check.qualified.measured_on
     if problem := row.get("knownProblem"):
-        problems.warn(problem.at, f"{demand.name} has a known problem: {problem.text}")
+        problems.warn(problem.at, f"{check.name} has a known problem: {problem.text}")
     if fabric := row.get("fabric"):
-        problems.note(
-            demand.at, f"{demand.name} runs over {fabric.text}; no shipped floor was measured on that"
-        )
-    if (measured := row.data("measuredOn", "nodes")) and measured != check.node_count:
-        message = (
-            f"the floor of {demand.name} holds for {measured} nodes, and this run has {check.node_count}"
-        )
-        problems.warn(demand.at, message, "bus bandwidth falls with more nodes; set a floor for this count")
+        problems.note(at, f"{check.name} runs over {fabric.text}; no shipped floor was measured on that")
+    if measured_on and (measured := measured_on.data("nodes")) and measured != check.node_count:
+        message = f"the floor of {check.name} holds for {measured} nodes, and this run has {check.node_count}"
+        problems.warn(at, message, "bus bandwidth falls with more nodes; set a floor for this count")
 
 
 def _explain_nothing_to_run(
-    recipe: Located, qualified: bool, excluded: list[Json], problems: Problems
+    recipe: Located, requests: Sequence[RequestedCheck], qualified: bool, left_out: str, problems: Problems
 ) -> None:
     listed = recipe.nearest(("validation", "performance", "checks"))
     if qualified:
-        left_out = "left out: " + abbreviate(f"{node['name']} ({node['reason']})" for node in excluded)
-        problems.error(
-            "--sweep",
-            "nothing to run: no pair of nodes needs and can take a test",
-            left_out if excluded else "every node is settled",
-        )
-    elif recipe.list("validation", "performance", "checks"):
+        message = "nothing to run: no node needs and can take a test"
+        problems.error("--sweep", message, left_out or "every node is settled")
+    elif requests:
         problems.error(
             listed.at, "nothing to run: every check is skipped", "`aicr-compile list` shows what is qualified"
         )
+    elif listed.value == []:
+        problems.error(listed.at, "nothing to run: the recipe has no performance check", "this clears them")
     else:
         hint = (
             "`aicr-compile list` shows the criteria that have checks; "
             "they include --accelerator and --intent training"
         )
-        problems.error(
-            listed.at,
-            "nothing to run: the recipe has no performance check",
-            "this clears them" if listed.value == [] else hint,
-        )
-
-
-def _run_name(check: PlannedCheck, group: Group, sweep: Json | None) -> str:
-    """Also the run's folder. No node name holds an underscore, so two pairs never get one name."""
-    demand = check.workload.demand
-    if not sweep:
-        return demand.name
-    nodes = (name if len(name) <= 80 else f"{name[:70]}-{sha256(name.encode())[:8]}" for name in group)
-    retest = [f"retest{sweep['retest']}"] if sweep["retest"] else []
-    return "_".join((demand.check.string("shortName"), *nodes, *retest))
+        problems.error(listed.at, "nothing to run: the recipe has no performance check", hint)

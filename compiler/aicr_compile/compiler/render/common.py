@@ -1,102 +1,184 @@
-"""What the objects of every run have in common."""
+"""What the objects of every workload have in common."""
 
-from collections.abc import Sequence
-from typing import NamedTuple
+import json
+import re
+from collections.abc import Mapping
+from typing import cast
 
-from aicr_compile.api.inputs import Inputs
-from aicr_compile.compiler.catalog.catalog import Catalog
-from aicr_compile.compiler.pin.pinner import Pinner
-from aicr_compile.compiler.plan.inventory import Taint
-from aicr_compile.compiler.plan.plan import Plan, PlannedCheck
-from aicr_compile.compiler.sources import Sources
+from aicr_compile.compiler.catalog.expand import Lookup, expand
+from aicr_compile.compiler.options import RenderOptions
+from aicr_compile.compiler.plan.plan import PlannedCheck
+from aicr_compile.compiler.render.interface import Context, Fetch, Site
 from aicr_compile.core import names
-from aicr_compile.core.errors import Position, Problems
-from aicr_compile.core.located import Json, Located
+from aicr_compile.core.errors import Position, input_error
+from aicr_compile.core.located import Json, KeyPath, Located
+from aicr_compile.formats.bundle import RunObjects
+from aicr_compile.formats.demand import Demand, Transport
 
 # Objects are hashed with this in place of their namespace, whose name holds that hash.
 PLACEHOLDER = "aicr-namespace-placeholder"
 COMPILER = Position("(compiler)")
+RUNTIME_IMAGE = Position("--runtime-image (or AICR_NCCL_RUNTIME_IMAGE)")
+TOLERATE_EVERYTHING = {"operator": "Exists"}
+_MANAGED_BY = "app.kubernetes.io/managed-by"
+_DOWNLOAD = (
+    r"\b(?:(?:apt|apt-get|dnf|yum|pip3?|conda)\b[^\n;&|]{0,200}\binstall"
+    r"|apk add|git clone|curl|wget)\b[^\n;&|]{0,120}"
+)
 
 
-class Context(NamedTuple):
-    inputs: Inputs
-    sources: Sources
-    catalog: Catalog
-    plan: Plan
-    pinner: Pinner
-    problems: Problems
+def parameter_lookup(check: PlannedCheck, computed: Mapping[str, Located]) -> Lookup:
+    """What `{{name}}` gives in this check's templates."""
+    always = {
+        "nodeCount": Located.of(check.node_count, Position("--nodes")),
+        "ranks": Located.of(check.node_count * check.shape.gpus, COMPILER),
+        "deadlineSeconds": check.request.timeout,
+    }
+    return lambda name, at: computed.get(name) or always.get(name) or check.shape.parameters.require(name, at)
 
 
-class Site(NamedTuple):
-    """All that a run's objects take from its nodes, apart from their names. Most runs share one."""
+def labelled(objects: RunObjects[Located], check: str) -> RunObjects[Located]:
+    """With our labels, and in the run's namespace."""
 
-    named: bool
-    hami: bool
-    taints: tuple[Taint, ...] | None  # None without an inventory
-
-
-class Rendered(NamedTuple):
-    """One check at one site, with a placeholder namespace and no node names."""
-
-    objects: Sequence[Located]  # the Namespace first, the job last
-    workload: Sequence[Located]  # the same, without anything that holds a threshold
-    image: str
-    max_bytes: int | None
-    selector: dict[str, str]
-    gated: bool = False
-
-
-def labelled(manifest: Located, check: PlannedCheck) -> Located:
-    for key, value in (
-        ("app.kubernetes.io/managed-by", "aicr-compile"),
-        (names.CHECK_LABEL, check.workload.demand.name),
-    ):
-        manifest = manifest.setting(("metadata", "labels", key), Located.of(value, COMPILER))
-    if manifest.string("kind") == "Namespace":
+    def label(manifest: Located) -> Located:
+        fields: dict[KeyPath, str] = {
+            ("labels", _MANAGED_BY): "aicr-compile",
+            ("labels", names.CHECK_LABEL): check,
+        }
+        if manifest.string("kind") != "Namespace":
+            fields["namespace",] = PLACEHOLDER
+        for path, value in fields.items():
+            manifest = manifest.setting(("metadata", *path), Located.of(value, COMPILER))
         return manifest
-    return manifest.setting(("metadata", "namespace"), Located.of(PLACEHOLDER, COMPILER))
+
+    return objects.each(label)
 
 
 def namespace(context: Context, level: Located | None) -> Located:
-    inputs, sweep = context.inputs, context.plan.sweep
+    """The run's own. `level` is its Pod Security level."""
     # IPC_LOCK and hostPath volumes are beyond the baseline level.
     labels: Json = {
         f"pod-security.kubernetes.io/{mode}": level or "privileged" for mode in ("enforce", "audit", "warn")
     }
-    for key, value in inputs.namespace_labels.items():
-        if key in labels or key == "app.kubernetes.io/managed-by":
+    for key, value in context.options.namespace_labels.items():
+        if key in labels or key == _MANAGED_BY:
             context.problems.error("--namespace-label", f"the compiler sets {key} itself")
         labels[key] = Located.of(value, Position("--namespace-label"))
     annotations = {}
-    if inputs.run_id:
-        annotations[names.PREFIX + "run-id"] = Located.of(inputs.run_id, Position("--run-id"))
-    if sweep and sweep["retest"]:  # A pair that meets again is a new run, with evidence of its own.
-        annotations[names.PREFIX + "retest"] = Located.of(str(sweep["retest"]), Position("--retest"))
+    if context.options.run_id:
+        annotations[names.PREFIX + "run-id"] = Located.of(context.options.run_id, Position("--run-id"))
+    if context.retest:  # A pair that meets again is a new run, with evidence of its own.
+        annotations[names.PREFIX + "retest"] = Located.of(str(context.retest), Position("--retest"))
     metadata = {"name": PLACEHOLDER, "labels": labels} | ({"annotations": annotations} if annotations else {})
     return Located.of({"apiVersion": "v1", "kind": "Namespace", "metadata": metadata}, COMPILER)
 
 
-def pull_secrets(inputs: Inputs) -> Located:
+def objects_of(holder: Located, lookup: Lookup) -> list[Located]:
+    """The `objects` of a piece or a check."""
+    return [expand(entry["manifest"], lookup) for entry in holder.list("objects")]
+
+
+def downloads(manifest: Located) -> list[Fetch]:
+    """What looks like one, in the commands that a user wrote. Scripts inside an image are not searched."""
+    return [
+        Fetch(" ".join(command.split()), "run when a pod starts, and looks like a download", leaf.at)
+        for path, leaf in manifest.leaves()
+        if "command" in path or "args" in path
+        for command in re.findall(_DOWNLOAD, leaf.text)
+    ]
+
+
+def pull_secrets(options: RenderOptions) -> Located:
+    """As a pod's `imagePullSecrets`."""
     return Located.of(
-        [{"name": name} for name in sorted(inputs.image_pull_secrets)], Position("--image-pull-secret")
+        [{"name": name} for name in sorted(options.image_pull_secrets)], Position("--image-pull-secret")
     )
 
 
-def cpu_arch(check: PlannedCheck) -> str:
-    arch = check.shape.parameters.get("cpuArch")
-    return arch.text if arch else ""
+def with_pull_secrets(manifest: Located, pod: KeyPath, options: RenderOptions) -> Located:
+    """Beside those that the pod has."""
+    if not options.image_pull_secrets:
+        return manifest
+    ours = pull_secrets(options)
+    others = [
+        item for item in manifest.nearest(pod).list("imagePullSecrets") if item.plain() not in ours.plain()
+    ]
+    return manifest.setting((*pod, "imagePullSecrets"), ours.holding([*others, *ours.value]))
 
 
-def deadline_seconds(check: PlannedCheck) -> int:
-    """The bound on a whole run: its timeout, and time to schedule and pull images."""
-    demand = check.workload.demand
-    return int(demand.timeout.value + check.shape.parameters.require("startupSeconds", demand.at).value)
+def worker_selector(context: Context, check: PlannedCheck, site: Site) -> Located:
+    """The user's; or else, where no nodes are named, the platform's usual one. It may be empty."""
+    selector = context.placement.selector
+    if not selector.value and not site.named and not check.qualified.own_runtime:
+        selector = check.shape.selector
+    return expand(selector, parameter_lookup(check, {}), as_text=True)
+
+
+def tolerations(context: Context, check: PlannedCheck, site: Site) -> Located:
+    """The user's; or those that the nodes need; or, where the nodes are of a known kind, everything."""
+    if context.placement.tolerations:
+        return Located.of(context.placement.tolerations, Position("--toleration"))
+    if site.taints is not None:
+        needed = [{"key": taint.key, "operator": "Exists", "effect": taint.effect} for taint in site.taints]
+        return Located.of(needed, Position("--inventory"))
+    unknown_ground = check.qualified.own_runtime or (
+        check.qualified.row.data("needsNodeChoice") and not site.named
+    )
+    return Located.of([] if unknown_ground else [TOLERATE_EVERYTHING], COMPILER)
+
+
+def with_more_tolerations(manifest: Located, pod: KeyPath, wanted: Located) -> Located:
+    """Beside those that the pod has."""
+    own = manifest.nearest(pod).list("tolerations")
+    return (
+        manifest.setting((*pod, "tolerations"), wanted.holding([*own, *wanted.value]))
+        if wanted.value
+        else manifest
+    )
 
 
 def refuse_cordon_bypass(context: Context, check: PlannedCheck, scheduler: Located | None) -> None:
-    expected = check.shape.parameters.require("hamiScheduler", check.workload.demand.at).text
+    """On HAMi nodes, only HAMi's own scheduler keeps off a cordoned GPU."""
+    expected = check.parameter("hamiScheduler").text
     if scheduler and scheduler.text not in (expected, "default-scheduler"):
         message = f"the scheduler {scheduler.text!r} would bypass HAMi's GPU cordon on these nodes"
         context.problems.error(scheduler.at, message, f"leave scheduling to {expected}")
-    if context.inputs.namespace_labels.get("hami.io/webhook") == "ignore":
+    if context.options.namespace_labels.get("hami.io/webhook") == "ignore":
         context.problems.error("--namespace-label", "hami.io/webhook=ignore would bypass HAMi's GPU cordon")
+
+
+def wrapped(manifest: Located, container_path: KeyPath, piece: Located, lookup: Lookup) -> Located:
+    """The piece's wrapper becomes the container's command, and the container's own becomes its arguments."""
+    container = manifest.nearest(container_path)
+    if not container.list("command"):
+        message = (
+            f"the container {container.string('name')!r} has no `command`, so it cannot be given a deadline"
+        )
+        raise input_error(container.at, message, "spell out its program in `command`")
+    words = container["command"].holding([*container.list("command"), *container.list("args")])
+    manifest = manifest.setting((*container_path, "args"), words, remember=False)
+    return manifest.setting(
+        (*container_path, "command"), expand(piece["wrapper"], lookup, as_text=True), remember=False
+    )
+
+
+def gate_lookup(check: PlannedCheck, subject: str, max_bytes: int | None) -> Lookup:
+    """For the piece `gate`. `subject` is what its wrapper calls the program."""
+    qualified = check.qualified
+    demand = Demand(
+        metrics=check.request.check.metrics,
+        limits=[threshold.limit for threshold in check.request.thresholds],
+        hosts=check.node_count,
+        ranks=check.node_count * check.shape.gpus,
+        transport=cast(Transport, qualified.transport.plain()) if qualified.transport else None,
+        collective=qualified.parts.collective,
+        max_bytes=max_bytes,
+    )
+    # Escaped, since the kubelet expands dollars in a variable's value.
+    text = json.dumps(demand._asdict(), sort_keys=True).replace("$", "\\u0024")
+    values = {
+        "gateDemand": Located.of(text, check.request.at),
+        "gateSource": Located.of(dict(qualified.parts.parser.gate_source), COMPILER),
+        "gateSubject": Located.of(subject, COMPILER),
+    }
+    return parameter_lookup(check, values)

@@ -1,48 +1,26 @@
 """Trainer's install manifests, as a prerequisite of the bundle."""
 
-from aicr_compile.compiler.render.common import Context
-from aicr_compile.core.errors import input_error
-from aicr_compile.core.located import Json
-from aicr_compile.formats.bundle import TRAINJOB_CRD
+from collections.abc import Sequence
+
+from aicr_compile.core.errors import Problems
+from aicr_compile.core.kubernetes import TRAINJOB_CRD
+from aicr_compile.core.located import Located
 
 
-def render_trainer(context: Context) -> list[Json]:
-    documents = context.sources.trainer_manifests
-    if not documents:
-        return []
-    if context.inputs.format != "kustomize":
-        message = (
-            f"a {context.inputs.format} bundle cannot carry Trainer: "
-            "pruning it would delete everyone's TrainJobs"
-        )
-        raise input_error(
-            "--trainer-manifests", message, "install Trainer on its own, or use --format kustomize and `run`"
-        )
+def render_trainer(documents: Sequence[Located], problems: Problems) -> list[Located]:
+    """Its objects, one by one. There are none without --trainer-manifests."""
     objects = []
     for manifest in (item for document in documents for item in document.list("items") or [document]):
         kind = manifest.string("kind")
+        values = (item.value for key in ("data", "stringData") for item in manifest.map(key).values())
         if not (kind and manifest.string("apiVersion") and manifest.string("metadata", "name")):
-            context.problems.error(manifest.at, "an object needs apiVersion, kind and metadata.name")
-        elif kind == "Secret" and any(
-            item.value for key in ("data", "stringData") for item in manifest.map(key).values()
-        ):
-            context.problems.error(
-                manifest.at,
-                "this Secret holds a value, and no bundle may",
-                "Trainer fills its own certificates; leave them empty",
-            )
+            problems.error(manifest.at, "an object needs apiVersion, kind and metadata.name")
+        elif kind == "Secret" and any(values):
+            hint = "Trainer fills its own certificates; leave them empty"
+            problems.error(manifest.at, "this Secret holds a value, and no bundle may", hint)
         else:
-            objects.append(
-                (
-                    manifest
-                    if kind == "CustomResourceDefinition"
-                    else context.pinner.pin_containers(manifest)
-                ).plain()
-            )
-    if not any(item["metadata"]["name"] == TRAINJOB_CRD for item in objects):
-        context.problems.error(
-            documents[0].at.file,
-            f"these manifests lack the CRD {TRAINJOB_CRD}",
-            "docs/running.md shows how to make them",
-        )
+            objects.append(manifest)
+    if documents and not any(item.string("metadata", "name") == TRAINJOB_CRD for item in objects):
+        message = f"these manifests lack the CRD {TRAINJOB_CRD}"
+        problems.error(next(iter(documents)).at.file, message, "docs/running.md shows how to make them")
     return objects

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from aicr_compile.api.inputs import CRITERIA
+from aicr_compile.compiler.options import CRITERIA
 from aicr_compile.compiler.resolve.store import ROOT, Store
 from aicr_compile.core.errors import Problems, nearest, suggest
 from aicr_compile.core.located import Located

@@ -2,13 +2,13 @@
 
 from collections.abc import Mapping, Sequence
 
-from aicr_compile.api.inputs import CRITERIA, Inputs
+from aicr_compile.compiler.options import CRITERIA, RecipeOptions
 from aicr_compile.compiler.resolve.documents import read_document
 from aicr_compile.compiler.resolve.draft import Draft
 from aicr_compile.compiler.resolve.matching import ANY, Matcher, Query
 from aicr_compile.compiler.resolve.merge import merge_phase
 from aicr_compile.compiler.resolve.store import Store, build_store
-from aicr_compile.compiler.sources import Sources
+from aicr_compile.compiler.sources import Layer
 from aicr_compile.core.errors import Position, Problems, input_error, suggest
 from aicr_compile.core.located import Json, Located
 
@@ -17,15 +17,15 @@ _OLD_APIS = ("eidos.nvidia.com/", "aicr.nvidia.com/")
 
 
 def resolve(
-    inputs: Inputs, sources: Sources, known: Mapping[str, Located], detected: Query, problems: Problems
+    options: RecipeOptions,
+    layers: Sequence[Layer],
+    given: Located | None,
+    known: Mapping[str, Located],
+    detected: Query,
+    problems: Problems,
 ) -> Located:
-    """`known` is the catalog's criteria; `detected` is what the inventory tells."""
-    flags = {
-        key: Located.of(getattr(inputs, key), Position(f"--{key}"))
-        for key in CRITERIA
-        if getattr(inputs, key).strip()
-    }
-    given = sources.recipe
+    """`given` is the --recipe file, `known` the catalog's criteria, and `detected` the inventory's."""
+    flags = {key: Located.of(value, Position(f"--{key}")) for key, value in options.criteria.items()}
     if given and flags:
         raise input_error(
             "--recipe", "a recipe file and criteria exclude each other", f"drop --{next(iter(flags))}"
@@ -33,14 +33,14 @@ def resolve(
     if given and (
         given.string("kind") in ("RecipeResult", "Recipe") or given.get("validation") or given.get("criteria")
     ):
-        return _given_result(given, inputs, known, problems)
+        return _given_result(given, options, known, problems)
 
     overlay = read_document("overlay", given, problems) if given else None
     if overlay and not overlay.get("spec", "criteria"):
         raise input_error(
             overlay.at, "this overlay has no criteria", "add `spec.criteria`, which say what to compile for"
         )
-    store = build_store(sources.layers, overlay, problems)
+    store = build_store(layers, overlay, problems)
     matcher = Matcher(store, known)
     last = overlay.string("metadata", "name") if overlay else None
     query = matcher.concrete(overlay.map("spec", "criteria") if overlay else flags)
@@ -48,7 +48,7 @@ def resolve(
         query = _with_detected(
             query, {k: v for k, v in detected.items() if k not in flags}, matcher, problems
         )
-    if not query and not overlay and not flags:
+    if not query and not overlay and not flags and options.needs_criteria:
         raise input_error(
             "INPUTS",
             "no criteria and no recipe",
@@ -60,13 +60,13 @@ def resolve(
     applied = matcher.applied(query, last)
     matcher.check_coverage(query, applied, problems)
     problems.stop_on_errors()
-    return _merge(store, applied, query, inputs.profile, problems)
+    return _merge(store, applied, query, options.profile, problems)
 
 
 def _given_result(
-    document: Located, inputs: Inputs, known: Mapping[str, Located], problems: Problems
+    document: Located, options: RecipeOptions, known: Mapping[str, Located], problems: Problems
 ) -> Located:
-    if inputs.profile:
+    if options.profile:
         raise input_error("--profile", "a RecipeResult has its profile applied already", "drop --profile")
     recipe = read_document("recipe", document, problems)
     problems.stop_on_errors()

@@ -1,24 +1,41 @@
-"""What Trainer would accept and then mishandle."""
+"""What Kubernetes or Trainer would accept and then mishandle."""
 
 import re
 from collections import Counter
 from collections.abc import Sequence
 
-from aicr_compile.compiler.render.pods import JOBS, main_container, pod_paths
+from aicr_compile.compiler.podspecs import (
+    JOB_POD,
+    REPLICATED_JOBS,
+    claim_templates,
+    container_path,
+    pod_paths,
+)
+from aicr_compile.compiler.validate.schemas import Validator
 from aicr_compile.core.errors import Problems, suggest
+from aicr_compile.core.kubernetes import generated_claim_template
 from aicr_compile.core.located import Located
 from aicr_compile.core.names import GPU, LAUNCHER, MAIN_CONTAINER, WORKER, is_object_name
-from aicr_compile.formats.bundle import generated_claim_template
+from aicr_compile.formats.bundle import RunObjects
 
 # JobSet checks NAME-launcher-0-0-xxxxx against 63. A longer name is admitted, and never starts.
 NAME_LIMIT = 44
 _ADDED_BY_TRAINER = ("mpi-ssh-auth", "mpi-hostfile")
 
 
-def lint_names(runtime: Located) -> None:
+def check_draft(manifest: Located, problems: Problems) -> None:
+    """That a half-rendered object fits its schema, and has the names that pieces merge by."""
+    found = Problems()
+    Validator((), found).check(manifest.plain(), manifest)
+    with problems.gathering():
+        found.stop_on_errors()
+        if manifest.string("kind") == "TrainingRuntime":
+            _lint_names(manifest, problems)
+
+
+def _lint_names(runtime: Located, problems: Problems) -> None:
     """Trainer admits other names, and silently gives them no keys, hostfile or node count."""
-    problems = Problems()
-    pods, jobs = pod_paths(runtime), runtime.nearest(JOBS)
+    pods, jobs = pod_paths(runtime), runtime.nearest(REPLICATED_JOBS)
     for job in (WORKER, LAUNCHER):
         if job not in pods:
             problems.error(
@@ -26,7 +43,7 @@ def lint_names(runtime: Located) -> None:
                 f"the runtime has no job named {job!r}",
                 f"Trainer's MPI plugin knows only {WORKER!r} and {LAUNCHER!r}",
             )
-        elif not main_container(runtime, pods[job]):
+        elif not container_path(runtime, pods[job]):
             at = runtime.nearest((*pods[job], "containers")).at
             problems.error(
                 at,
@@ -35,22 +52,34 @@ def lint_names(runtime: Located) -> None:
             )
     if len(pods) < len(jobs.list()):
         problems.error(jobs.at, "two jobs have one name")
-    problems.stop_on_errors()
 
 
-def claim_templates(runtime: Located) -> list[Located]:
-    claims = (
-        claim for pod in pod_paths(runtime).values() for claim in runtime.nearest(pod).list("resourceClaims")
-    )
-    return [name for claim in claims if (name := claim.get("resourceClaimTemplateName"))]
+def lint(objects: RunObjects[Located], needs_debug_lines: bool, under_hami: bool, problems: Problems) -> None:
+    """The objects fit their schemas. `needs_debug_lines` says that the log must prove a transport."""
+    pods = [item.nearest(JOB_POD) for item in objects.in_order() if item.string("kind") == "Job"]
+    for pod in pods:
+        _lint_pod(pod, (), problems)
+    gpu_pod = objects.job.get(*JOB_POD[:-1])
+    if runtime := objects.runtime:
+        _lint_trainjob(objects.job, runtime, problems)
+        _lint_policy(runtime, problems)
+        _lint_benchmark(runtime, objects.job.data("spec", "trainer", "numNodes"), needs_debug_lines, problems)
+        for path in pod_paths(runtime).values():
+            pods.append(runtime.nearest(path))
+            _lint_pod(runtime.nearest(path), _ADDED_BY_TRAINER, problems)
+        gpu_pod = runtime.get(*pod_paths(runtime)[WORKER][:-1])
+    _lint_claims(pods, objects.setup, problems)
+    if under_hami and gpu_pod:
+        _lint_for_hami(gpu_pod, problems)
+    seen = set()
+    for item in objects.in_order():
+        kind, name = item.string("kind"), item.string("metadata", "name")
+        if (kind, name) in seen or (kind == "Namespace" and item is not objects.namespace):
+            problems.error(item.nearest(("metadata", "name")).at, f"this run already has its {kind} {name}")
+        seen.add((kind, name))
 
 
-def lint(objects: Sequence[Located], problems: Problems) -> None:
-    """`objects` are one run's, and fit their schemas."""
-    kinds = {item.string("kind"): item for item in objects}
-    if "TrainJob" not in kinds:
-        return
-    job, runtime = kinds["TrainJob"], kinds["TrainingRuntime"]
+def _lint_trainjob(job: Located, runtime: Located, problems: Problems) -> None:
     name, reference = job["metadata"]["name"], job["spec"]["runtimeRef"]
     if len(name.text) > NAME_LIMIT:
         problems.error(
@@ -61,21 +90,18 @@ def lint(objects: Sequence[Located], problems: Problems) -> None:
         runtime.string("metadata", "name"),
     ):
         problems.error(reference.at, "runtimeRef must name this run's runtime, with kind: TrainingRuntime")
-    _lint_policy(runtime, problems)
-    _lint_benchmark(runtime, job.data("spec", "trainer", "numNodes"), problems)
-    for path in pod_paths(runtime).values():
-        _lint_pod(runtime.nearest(path), problems)
+
+
+def _lint_claims(pods: Sequence[Located], setup: Sequence[Located], problems: Problems) -> None:
     offered = {
-        item.string("metadata", "name") for item in objects if item.string("kind") == "ResourceClaimTemplate"
+        item.string("metadata", "name") for item in setup if item.string("kind") == "ResourceClaimTemplate"
     }
-    offered |= {made for item in objects if (made := generated_claim_template(item.plain()))}
-    for template in claim_templates(runtime):
+    domains = (item for item in setup if item.string("kind") == "ComputeDomain")
+    offered |= {made for item in domains if (made := generated_claim_template(item.plain()))}
+    for template in (name for pod in pods for name in claim_templates(pod)):
         if template.text not in offered:
-            problems.error(
-                template.at,
-                f"nothing in this run makes the claim template {template.text!r}",
-                suggest(template.text, offered),
-            )
+            message = f"nothing in this run makes the claim template {template.text!r}"
+            problems.error(template.at, message, suggest(template.text, offered))
 
 
 def _lint_policy(runtime: Located, problems: Problems) -> None:
@@ -91,7 +117,7 @@ def _lint_policy(runtime: Located, problems: Problems) -> None:
             "runLauncherAsNode would leave one worker fewer than the run names",
             "set it to false",
         )
-    jobs, earlier = runtime.list(*JOBS), set()
+    jobs, earlier = runtime.list(*REPLICATED_JOBS), set()
     for job in jobs:
         for need in job.list("dependsOn"):
             if need.string("name") not in earlier:
@@ -109,11 +135,11 @@ def _lint_policy(runtime: Located, problems: Problems) -> None:
         earlier.add(job.string("name"))
 
 
-def _lint_benchmark(runtime: Located, nodes: int, problems: Problems) -> None:
+def _lint_benchmark(runtime: Located, nodes: int, needs_debug_lines: bool, problems: Problems) -> None:
     """What would hold GPUs for a run that cannot pass."""
     pods, slots = pod_paths(runtime), runtime.data("spec", "mlPolicy", "mpi", "numProcPerNode")
     launcher, worker = (
-        runtime.nearest(main_container(runtime, pods[job]) or ()) for job in (LAUNCHER, WORKER)
+        runtime.nearest(container_path(runtime, pods[job]) or ()) for job in (LAUNCHER, WORKER)
     )
     command = " ".join(word.text for word in launcher.list("args"))
     if slots and (ranks := re.search(r" -np (\d{1,9}) ", command)) and int(ranks[1]) != nodes * slots:
@@ -124,7 +150,7 @@ def _lint_benchmark(runtime: Located, nodes: int, problems: Problems) -> None:
     variables = [
         (v.string("name"), v.string("value")) for item in (launcher, worker) for v in item.list("env")
     ]
-    if "NCCL_DEBUG=INFO" not in command and ("NCCL_DEBUG", "INFO") not in variables:
+    if needs_debug_lines and "NCCL_DEBUG=INFO" not in command and ("NCCL_DEBUG", "INFO") not in variables:
         problems.warn(
             launcher.at,
             "without NCCL_DEBUG=INFO the log cannot prove its transport",
@@ -132,9 +158,9 @@ def _lint_benchmark(runtime: Located, nodes: int, problems: Problems) -> None:
         )
 
 
-def _lint_pod(pod: Located, problems: Problems) -> None:
+def _lint_pod(pod: Located, added_volumes: Sequence[str], problems: Problems) -> None:
     containers = [*pod.list("initContainers"), *pod.list("containers")]
-    volumes = [*(volume.string("name") for volume in pod.list("volumes")), *_ADDED_BY_TRAINER]
+    volumes = [*(volume.string("name") for volume in pod.list("volumes")), *added_volumes]
     claims = {claim.string("name"): claim for claim in pod.list("resourceClaims")}
     twice = Counter(container.string("name") for container in containers)
     for container in containers:
@@ -170,8 +196,8 @@ def _lint_pod(pod: Located, problems: Problems) -> None:
         problems.error(pinned.at, "nodeName would put every pod of this job on one node", "use --node")
 
 
-def lint_for_hami(runtime: Located, problems: Problems) -> None:
-    for path, leaf in runtime.nearest(pod_paths(runtime)[WORKER][:-1]).leaves():
+def _lint_for_hami(pod_template: Located, problems: Problems) -> None:
+    for path, leaf in pod_template.leaves():
         if path[-2:] == ("securityContext", "privileged") and leaf.value:
             problems.error(leaf.at, "HAMi denies a GPU pod that has a privileged container")
         if path[-1:] == ("hami.io/webhook",) and leaf.text == "ignore":

@@ -103,10 +103,3 @@ def _closed(openapi: Json) -> Json:
             name for name in openapi.get("required", ()) if "default" not in fields.get(name, {})
         ]
     return result
-
-
-def check_shape(manifest: Located) -> None:
-    """Raise unless an object that is still being rendered fits its schema."""
-    problems = Problems()
-    Validator((), problems).check(manifest.plain(), manifest)
-    problems.stop_on_errors()

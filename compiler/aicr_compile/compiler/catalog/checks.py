@@ -1,0 +1,49 @@
+"""A check of the catalog, as a typed value. It joins a workload, a parser and a scope, each by its name."""
+
+from typing import NamedTuple, cast
+
+from aicr_compile.core.located import Located
+from aicr_compile.formats.demand import Metric
+
+# Version 1 of the catalog had `engine`, which stood for all three.
+_ENGINES = {"trainjob": "mpi", "cre": "certification", "none": ""}
+_USUAL_PARSERS = {"mpi": "nccl-tests", "certification": "cre"}
+
+
+class Check(NamedTuple):
+    """`entry` has its other fields, and where each was written."""
+
+    entry: Located
+    name: str
+    short_name: str
+    workload: str  # empty for a check that is only ever skipped
+    parser: str
+    scope: str  # empty for the workload's usual one
+    metrics: list[Metric]
+
+    @property
+    def constraint_names(self) -> dict[str, Metric]:
+        """The name of each metric's threshold in a recipe. The first has the check's own."""
+        return {
+            f"{self.name}.{metric['name']}" if index else self.name: metric
+            for index, metric in enumerate(self.metrics)
+        }
+
+    def at(self, field: str) -> Located:
+        """That field, or else the entry, for its position."""
+        return self.entry.nearest([field])
+
+
+def read_check(entry: Located) -> Check:
+    """`entry` fits the catalog's schema."""
+    written = entry.string("workload") or entry.string("engine")
+    workload = _ENGINES.get(written, written)
+    return Check(
+        entry=entry,
+        name=entry.string("name"),
+        short_name=entry.string("shortName"),
+        workload=workload,
+        parser=entry.string("parser") or _USUAL_PARSERS.get(workload, ""),
+        scope=entry.string("scope"),
+        metrics=cast(list[Metric], entry.data("metrics", default=[])),
+    )

@@ -1,0 +1,160 @@
+"""What the recipe's performance phase asks for: checks, their thresholds, and settings."""
+
+import math
+from collections.abc import Collection, Mapping
+from typing import NamedTuple
+
+from aicr_compile.compiler.catalog.catalog import Catalog
+from aicr_compile.compiler.catalog.checks import Check
+from aicr_compile.compiler.options import CheckOptions
+from aicr_compile.core.constraints import GPU_NODE_LABEL
+from aicr_compile.core.duration import parse_duration
+from aicr_compile.core.errors import Position, Problems, input_error, nearest, suggest
+from aicr_compile.core.expression import ExpressionError, parse_expression
+from aicr_compile.core.located import Located
+from aicr_compile.formats.threshold import Threshold, parse_threshold
+
+PROFILE = "nccl-benchmark-profile"
+RUNTIME = "nccl-benchmark-runtime"
+RUNTIME_REF = "nccl-benchmark-runtime-ref"
+
+
+class RequestedCheck(NamedTuple):
+    """A check, with what the recipe wants of it."""
+
+    check: Check
+    at: Position  # where it is asked for
+    thresholds: list[Threshold]
+    timeout: Located  # in seconds
+
+
+class RuntimeSetting(NamedTuple):
+    """A constraint that names a runtime to use in place of the qualified one."""
+
+    name: str
+    value: Located
+
+
+class Requests(NamedTuple):
+    """All that the phase asks for."""
+
+    checks: list[RequestedCheck]  # in the catalog's order
+    runtime_setting: RuntimeSetting | None
+
+
+def read_requests(recipe: Located, catalog: Catalog, options: CheckOptions, problems: Problems) -> Requests:
+    """The checks that the recipe lists or, with --only, just those that it names."""
+    phase = recipe.get("validation", "performance") or Located({}, recipe.at)
+    listed = {check.text: check.at for check in phase.list("checks")}
+    wanted = {name: listed.get(name, Position("--only")) for name in options.only} or listed
+    constraints = {item.string("name"): item for item in phase.list("constraints")}
+    for name, at in wanted.items():
+        if name not in catalog.checks:
+            problems.error(at, f"unknown check {name!r}", suggest(name, catalog.checks))
+    requests = []
+    for check in (check for check in catalog.checks.values() if check.name in wanted):
+        with problems.gathering():
+            at = wanted[check.name]
+            timeout = phase.get("timeout") or check.entry.get("timeout") or Located.of("1s", at)
+            seconds = Located.of(math.ceil(parse_duration(timeout.text, timeout.at)), timeout.at)
+            requests.append(
+                RequestedCheck(check, at, _thresholds(check, at, constraints, options.tolerance), seconds)
+            )
+    # With --only, that other checks' thresholds go unjudged is just what was asked for.
+    _account_for_constraints(recipe, constraints, () if options.only else listed, catalog, problems)
+    _check_expressions(recipe, problems)
+    _remark_on_what_is_ignored(recipe, phase, problems)
+    return Requests(requests, _runtime_setting(constraints, problems))
+
+
+def _runtime_setting(constraints: Mapping[str, Located], problems: Problems) -> RuntimeSetting | None:
+    names = [name for name in (PROFILE, RUNTIME_REF, RUNTIME) if name in constraints]
+    if not names:
+        return None
+    first, *others = names
+    for other in others:
+        problems.error(constraints[other]["value"].at, f"{first} and {other} exclude each other", "keep one")
+    return RuntimeSetting(first, constraints[first]["value"])
+
+
+def _thresholds(
+    check: Check, at: Position, constraints: Mapping[str, Located], tolerance: float | None
+) -> list[Threshold]:
+    if check.metrics and check.name not in constraints:
+        symbol = check.constraint_names[check.name].get("operator", ">=")
+        hint = (
+            f'add `- {{name: {check.name}, value: "{symbol} N"}}` to '
+            "validation.performance.constraints, in an overlay"
+        )
+        raise input_error(at, f"the check {check.name!r} has no threshold", hint)
+    allowed = check.entry.data("tolerance", default=0) if tolerance is None else tolerance
+    thresholds = []
+    for name, metric in check.constraint_names.items():
+        if constraint := constraints.get(name):
+            if (unit := constraint.get("unit")) and unit.text and metric.get("unit"):
+                parse_threshold(f"0 {unit.text}", unit.at, metric)  # only to refuse another unit
+            value = constraint["value"]
+            thresholds.append(parse_threshold(value.text, value.at, metric).with_tolerance(allowed))
+    return thresholds
+
+
+def _account_for_constraints(
+    recipe: Located,
+    constraints: Mapping[str, Located],
+    listed: Collection[str],
+    catalog: Catalog,
+    problems: Problems,
+) -> None:
+    owners = dict.fromkeys((PROFILE, RUNTIME, RUNTIME_REF), "")
+    for check in catalog.checks.values():
+        owners |= dict.fromkeys(
+            (*check.constraint_names, *check.entry.data("constraints", default=())), check.name
+        )
+    elsewhere = cluster_constraints(recipe)
+    for phase in ("deployment", "conformance"):
+        elsewhere += recipe.list("validation", phase, "constraints")
+    for constraint in elsewhere:
+        if (name := constraint.string("name")) in owners:
+            hint = "move it to validation.performance.constraints, in an overlay"
+            problems.error(constraint["name"].at, f"the constraint {name!r} has no effect here", hint)
+    for name, constraint in constraints.items():
+        at, check_name = constraint["name"].at, name.partition(".")[0]
+        if name not in owners and check_name in catalog.checks:
+            known = catalog.checks[check_name].constraint_names
+            problems.error(at, f"no check reads the constraint {name!r}", suggest(name, known))
+        elif name not in owners:
+            # A misspelt threshold would leave a looser, inherited one in force.
+            report = problems.error if nearest(name, owners, 0.8) else problems.warn
+            report(at, f"no check reads the constraint {name!r}", suggest(name, owners))
+        elif owners[name] and listed and owners[name] not in listed:
+            problems.warn(at, f"{name!r} is not judged, since `checks` does not list {owners[name]}")
+
+
+def cluster_constraints(recipe: Located) -> list[Located]:
+    """Those that describe the cluster, and no measurement."""
+    return [*recipe.list("constraints"), *recipe.list("validation", "readiness", "constraints")]
+
+
+def _check_expressions(recipe: Located, problems: Problems) -> None:
+    for constraint in cluster_constraints(recipe):
+        try:
+            if constraint.string("name") != GPU_NODE_LABEL:
+                parse_expression(constraint.string("value"))
+        except ExpressionError as error:
+            problems.error(
+                constraint["value"].at,
+                f"bad expression: {error}",
+                'write it like ">= 1.32 < 1.35 || >= 1.36"',
+            )
+
+
+def _remark_on_what_is_ignored(recipe: Located, phase: Located, problems: Problems) -> None:
+    if ignored := phase.get("infrastructure"):
+        problems.warn(ignored.at, "`infrastructure` has no effect on a bundle")
+    if others := [
+        name for name in ("deployment", "conformance") if recipe.list("validation", name, "checks")
+    ]:
+        problems.note(
+            "recipe",
+            f"only the performance phase is compiled, not {' or '.join(others)}; recipe.yaml keeps all",
+        )

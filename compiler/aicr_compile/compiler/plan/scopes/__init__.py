@@ -1,0 +1,7 @@
+"""A module for each scope: the nodes of one run. interface.py says what one must offer."""
+
+from aicr_compile.compiler.plan.scopes import node, pair
+from aicr_compile.compiler.plan.scopes.interface import Scope
+
+# By the name that a check's `scope` gives.
+SCOPES: dict[str, Scope] = {"node": node.SCOPE, "pair": pair.SCOPE}

@@ -1,0 +1,78 @@
+"""The table of workloads, and the two steps that render a plan with them."""
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from aicr_compile.compiler.plan.inventory import Node
+from aicr_compile.compiler.plan.plan import PlannedCheck, PlannedRun
+from aicr_compile.compiler.render import certification, job, mpi
+from aicr_compile.compiler.render.common import labelled
+from aicr_compile.compiler.render.interface import Context, Draft, Fetch, Rendered, Site, Workload
+from aicr_compile.core.errors import Problems
+
+# By the name that a check's `workload` gives.
+WORKLOADS: dict[str, Workload] = {
+    "mpi": mpi.WORKLOAD,
+    "job": job.WORKLOAD,
+    "certification": certification.WORKLOAD,
+}
+
+
+class Template(NamedTuple):
+    """The runs of one check at one site, which differ only in their nodes' names."""
+
+    check: PlannedCheck
+    site: Site
+    runs: list[PlannedRun]
+    rendered: Rendered
+    fetches: Sequence[Fetch]
+
+    @property
+    def workload(self) -> Workload:
+        """The kind that rendered it."""
+        return _workload_of(self.check)
+
+
+def draft_checks(context: Context, runs: Sequence[PlannedRun]) -> dict[str, Draft]:
+    """By the check's name."""
+    drafts = {}
+    for name, check in {run.check.name: run.check for run in runs}.items():
+        with context.problems.gathering():
+            drafts[name] = _workload_of(check).draft(context, check)
+        if context.options.gang_scheduler and not _workload_of(check).takes_gang_scheduler:
+            message = f"the gang scheduler applies to CRE checks only, and so not to {name}"
+            context.problems.warn("--gang-scheduler", message)
+    context.problems.stop_on_errors()
+    return drafts
+
+
+def render_templates(
+    context: Context, runs: Sequence[PlannedRun], nodes: Mapping[str, Node], drafts: Mapping[str, Draft]
+) -> list[Template]:
+    """Each check is rendered once for each kind of site."""
+    grouped: dict[tuple[str, Site], list[PlannedRun]] = {}
+    for run in runs:
+        grouped.setdefault((run.check.name, _site(run, nodes, context.problems)), []).append(run)
+    checks, templates = {run.check.name: run.check for run in runs}, []
+    for (name, site), alike in grouped.items():
+        with context.problems.gathering():
+            rendered = _workload_of(checks[name]).finish(context, checks[name], site, drafts[name])
+            rendered = rendered._replace(
+                objects=labelled(rendered.objects, name),
+                unjudged=rendered.unjudged and labelled(rendered.unjudged, name),
+            )
+            templates.append(Template(checks[name], site, alike, rendered, drafts[name].fetches))
+    context.problems.stop_on_errors()
+    return templates
+
+
+def _workload_of(check: PlannedCheck) -> Workload:
+    return WORKLOADS[check.request.check.workload]
+
+
+def _site(run: PlannedRun, known: Mapping[str, Node], problems: Problems) -> Site:
+    if not known:
+        return Site(named=bool(run.node_names), hami=False, taints=None)
+    nodes = [known[name] for name in run.node_names]
+    hami = bool(run.check.shape.gpus) and any(node.hami for node in nodes)
+    return Site(named=True, hami=hami, taints=_workload_of(run.check).taints(nodes, problems))

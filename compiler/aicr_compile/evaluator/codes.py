@@ -1,0 +1,31 @@
+"""Every kind of finding. A code never changes its meaning; docs/findings.md explains each."""
+
+from typing import Literal
+
+# fmt: off
+Code = Literal[
+    # Thresholds
+    "threshold-met", "threshold-missed", "metric-missing", "metric-unreadable", "outlier",
+    # How the program ended
+    "benchmark-failed", "deadline-passed", "never-began", "killed", "cuda-mismatch", "library-missing",
+    "program-missing", "ssh-refused", "too-few-slots", "worker-lost", "daemons-not-started",
+    # The log
+    "log-missing", "log-cut", "log-gap", "log-overflow", "json-malformed",
+    # NCCL
+    "values-right", "wrong-values", "values-unchecked", "ranks-complete", "too-few-ranks", "ranks-split",
+    "ranks-unlisted", "transport-proven", "wrong-transport", "transport-unproven", "output-missing",
+    "header-missing", "row-unreadable", "bandwidth-missing", "size-lowered", "other-collective",
+    "other-workload", "several-runs",
+    # Pods and nodes
+    "precondition-failed", "workers-shared-node", "container-failed", "job-failed", "out-of-memory",
+    "pod-deleted", "pod-disrupted", "worker-stopped", "other-nodes", "other-image", "node-out-of-service",
+    "workers-gone", "gate-failed",
+    # The applier and the evidence
+    "run-timed-out", "run-stuck", "run-interrupted", "run-error", "run-unfinished", "evidence-missing",
+    "evidence-refused", "log-only",
+    # CRE
+    "cre-failed", "cre-unfinished", "cre-not-started", "cre-objects-missing", "cre-nodes-unknown",
+    "cre-dropped-node", "cre-split-group", "measurement-missing", "measurement-foreign",
+    "measurement-partial", "measurement-unreadable", "cre-earlier-threshold", "cre-overrode-resources",
+]
+# fmt: on

@@ -1,0 +1,135 @@
+"""Holds one benchmark against what was demanded of it: its end, its data and its ranks."""
+
+from aicr_compile.evaluator.findings import FAIL, INCONCLUSIVE, NOTE, PASS, WHOLE_LOG, Finding, lacks
+from aicr_compile.evaluator.parsers.ending import judge_ending
+from aicr_compile.evaluator.parsers.interface import Output, Reading
+from aicr_compile.evaluator.parsers.nccl.bandwidth import curve_of, read_bandwidth
+from aicr_compile.evaluator.parsers.nccl.benchmark import Benchmark
+from aicr_compile.evaluator.parsers.nccl.blame import culprit
+from aicr_compile.evaluator.parsers.nccl.collectives import COLLECTIVES
+from aicr_compile.evaluator.parsers.nccl.reader import read_log
+from aicr_compile.evaluator.parsers.nccl.transport import detail_patterns, judge_transport
+from aicr_compile.formats.demand import Demand
+
+_CHECK_LAUNCH = "Check mpirun's hostfile and -np, and that the benchmark was built with MPI."
+
+
+def read_benchmark(output: Output, demand: Demand) -> Reading:
+    """The last benchmark in the log."""
+    if output.log is None:
+        return Reading({}, [lacks("log-missing", "the launcher left no log", "Read the events in run.json.")])
+    benchmark, count = read_log(output.log, detail_patterns(demand.transport))
+    collective = demand.collective or "all_reduce"
+    figures, bandwidth = read_bandwidth(benchmark, collective, demand)
+    if benchmark.began:
+        findings = [
+            *_completion(benchmark),
+            *_data(benchmark, collective),
+            *_participants(benchmark, demand),
+            *(judge_transport(benchmark, demand.transport) if demand.transport else ()),
+            *bandwidth,
+        ]
+    else:
+        advice = "Check that this is the launcher's log."
+        findings = [
+            lacks("output-missing", "the log holds no nccl-tests output", advice, benchmark.last_line)
+        ]
+    if count > 1:
+        findings.append(Finding("several-runs", NOTE, f"the log holds {count} runs, and the last one counts"))
+    benchmark.signs.note_exit(output.exit)
+    return Reading(
+        figures,
+        findings,
+        judge_ending(benchmark.signs, benchmark.began, benchmark.finished, benchmark.warnings[:2]),
+        benchmark.signs.exit_status,
+        curve=curve_of(benchmark),
+        ranks=list(benchmark.ranks.values()),
+        library_version=benchmark.version,
+        culprit=culprit(benchmark, demand.transport),
+    )
+
+
+def _completion(benchmark: Benchmark) -> list[Finding]:
+    if not benchmark.finished:
+        return [lacks("log-cut", "the log ends before the run's footer", WHOLE_LOG, benchmark.last_line)]
+    processes = {(rank.host, rank.pid) for rank in benchmark.ranks.values()}
+    for (process, _, _), said in benchmark.networks.items():
+        if benchmark.average and said.line > benchmark.average.line and process not in processes:
+            message = "another run began after this one, and the log ends in it"
+            return [Finding("log-cut", INCONCLUSIVE, message, WHOLE_LOG, (said,))]
+    if benchmark.gap:
+        return [lacks("log-gap", "part of the log was lost", WHOLE_LOG, (benchmark.gap,))]
+    if benchmark.overflowed:
+        message = "the log holds more distinct facts than the reader keeps"
+        return [Finding("log-overflow", INCONCLUSIVE, message, "Run fewer cycles or ranks.")]
+    return []
+
+
+def _data(benchmark: Benchmark, collective: str) -> list[Finding]:
+    rows, footer = benchmark.rows, benchmark.out_of_bounds
+    corrupt = [
+        line for row in rows if row.corrupt and (row.whole or not benchmark.finished) for line in row.lines
+    ]
+    del corrupt[3:]
+    if footer and not footer.is_ok:
+        corrupt.append(footer.quote)
+    if corrupt:
+        message = f"the {collective.replace('_', '-')} returned wrong values"
+        advice = "Check these nodes' GPUs and links for ECC, Xid and CRC errors."
+        return [Finding("wrong-values", FAIL, message, advice, tuple(corrupt))]
+    needs_both = COLLECTIVES[collective].checks_in_place
+    unchecked = [
+        row.lines[0] for row in rows if not row.checked or (needs_both and row.checked_in_place is False)
+    ]
+    del unchecked[1:]
+    if benchmark.header and not benchmark.header.validates:
+        unchecked.insert(0, benchmark.header.quote)
+    if unchecked:
+        message = "the results were not checked for wrong values"
+        return [
+            Finding(
+                "values-unchecked", INCONCLUSIVE, message, "Run the benchmark with -c 1.", tuple(unchecked)
+            )
+        ]
+    if not (footer and benchmark.finished and rows):
+        return []
+    if broken := [line for row in rows if not row.whole for line in row.lines][:3]:
+        return [lacks("row-unreadable", "a row of the table cannot be read whole", WHOLE_LOG, tuple(broken))]
+    return [Finding("values-right", PASS, "the run finished with no wrong values", "", (footer.quote,))]
+
+
+def _participants(benchmark: Benchmark, demand: Demand) -> list[Finding]:
+    ranks = list(benchmark.ranks.values())
+    if other := next((rank for rank in ranks if rank.group != ranks[0].group), None):
+        message, advice = (
+            "the ranks are split into several communicators",
+            "Unset NCCL_TESTS_SPLIT and its mask.",
+        )
+        return [Finding("ranks-split", FAIL, message, advice, (ranks[0].quote, other.quote))]
+    if small := _small_communicator(benchmark, demand):
+        return [small]
+    first_of_host = {rank.host: rank.quote for rank in reversed(ranks)}
+    hosts, lines = len(first_of_host), tuple(sorted(first_of_host.values())[:4])
+    if not benchmark.ranks_are_whole:
+        return [lacks("ranks-unlisted", "the list of ranks and hosts is missing or cut", WHOLE_LOG, lines)]
+    found = f"{len(ranks)} rank(s) on {hosts} host(s)"
+    wanted = (f"{demand.ranks} ranks on " if demand.ranks else "") + f"{demand.hosts} hosts"
+    if hosts < demand.hosts or len(ranks) < (demand.ranks or 0):
+        return [Finding("too-few-ranks", FAIL, f"the run had {found}, not {wanted}", _CHECK_LAUNCH, lines)]
+    if hosts > demand.hosts or len(ranks) > (demand.ranks or len(ranks)):
+        message = f"the log is of another workload: {found}, not {wanted}"
+        return [Finding("other-workload", INCONCLUSIVE, message, "Check that it is this run's log.", lines)]
+    return [Finding("ranks-complete", PASS, f"{found} took part", "", lines[:2])]
+
+
+def _small_communicator(benchmark: Benchmark, demand: Demand) -> Finding | None:
+    least = max(demand.ranks or 0, len(benchmark.ranks), demand.hosts)
+    for communicator, said in benchmark.communicators.items():
+        if communicator.ranks < least:
+            message = f"the communicator has {communicator.ranks} rank(s), not {least}"
+            return Finding("too-few-ranks", FAIL, message, _CHECK_LAUNCH, (said,))
+        counts_hosts = not communicator.mnnvl and not benchmark.cliques  # and not NVLink domains
+        if counts_hosts and communicator.nodes is not None and communicator.nodes < demand.hosts:
+            message = f"the communicator spans {communicator.nodes} host(s), not {demand.hosts}"
+            return Finding("too-few-ranks", FAIL, message, _CHECK_LAUNCH, (said,))
+    return None

@@ -1,0 +1,250 @@
+"""Decides whether the demanded transport carried the traffic between hosts."""
+
+import re
+from collections.abc import Iterable
+
+from aicr_compile.evaluator.findings import FAIL, PASS, Finding, Quote, lacks
+from aicr_compile.evaluator.parsers.nccl.benchmark import Benchmark, Channel, Process
+from aicr_compile.formats.demand import Transport, TransportDetail
+
+_NEED_INFO = "Run with NCCL_DEBUG=INFO and NCCL_DEBUG_SUBSYS=INIT, and save the log from its first line."
+_CHECK_FABRIC = (
+    "Check the fabric's device plugin, driver and NCCL plugin on those hosts; NCCL WARN lines often say why."
+)
+_CHECK_NVLINK = (
+    "Check that the nodes share one NVLink clique, that the IMEX channel was claimed, and NCCL_MNNVL_ENABLE."
+)
+
+
+def detail_patterns(proof: Transport | None) -> list[str]:
+    """Of the lines that the reader must keep for this proof."""
+    return [detail["line"] for detail in proof.get("details", ())] if proof else []
+
+
+def is_network(name: str, patterns: Iterable[str]) -> bool:
+    return any(re.fullmatch(pattern, name) for pattern in patterns)
+
+
+def _network_of(channel: Channel) -> str | None:
+    return channel.via.split("/")[1] if channel.via.startswith("NET/") else None
+
+
+def _few(quotes: Iterable[Quote]) -> tuple[Quote, ...]:
+    return tuple(sorted(set(quotes))[:3])
+
+
+def _hosts(processes: Iterable[Process]) -> str:
+    names = sorted({host for host, _ in processes})
+    return ", ".join(names[:4]) + (f" and {len(names) - 4} more" if len(names) > 4 else "")
+
+
+class _Traffic:
+    def __init__(self, benchmark: Benchmark) -> None:
+        self.benchmark = benchmark
+        self.net: dict[Channel, Quote] = {}
+        self.nvlink: dict[Channel, Quote] = {}
+        for channel, said in benchmark.channels.items():
+            ends = self.ends(channel)
+            # With the rank list lost, a network channel still shows which network it was.
+            if channel.via.startswith("NET/") and len(ends) != 1:
+                self.net[channel] = said
+            elif channel.via.startswith("P2P/MNNVL") and len(ends) == 2:
+                self.nvlink[channel] = said
+
+    def ends(self, channel: Channel) -> set[str]:
+        ranks = [self.benchmark.ranks.get(number) for number in (channel.sender, channel.receiver)]
+        return {rank.host for rank in ranks if rank} if all(ranks) else set()
+
+    def joins_all_hosts(self, channels: Iterable[Channel]) -> bool:
+        joined = {host for channel in channels for host in self.ends(channel)}
+        return bool(joined) and joined == {rank.host for rank in self.benchmark.ranks.values()}
+
+
+def judge_transport(benchmark: Benchmark, proof: Transport) -> list[Finding]:
+    traffic, nvlink = _Traffic(benchmark), proof.get("nvlink")
+    maybe_nvlink = traffic.nvlink or benchmark.cliques or any(item.mnnvl for item in benchmark.communicators)
+    if nvlink == "required" or (nvlink == "allowed" and maybe_nvlink and not traffic.net):
+        return _judge_nvlink(benchmark, traffic, proof["name"])
+    faults = _network_faults(benchmark, traffic, proof)
+    if traffic.nvlink and not nvlink:
+        message = f"NVLink, not {proof['name']}, carried traffic between hosts"
+        faults.insert(
+            0,
+            Finding(
+                "wrong-transport",
+                FAIL,
+                message,
+                "Set NCCL_MNNVL_ENABLE=0 to test the network.",
+                _few(traffic.nvlink.values()),
+            ),
+        )
+    return faults or _network_proof(benchmark, traffic, proof)
+
+
+def _judge_nvlink(benchmark: Benchmark, traffic: _Traffic, name: str) -> list[Finding]:
+    if traffic.net:
+        networks = ", ".join(sorted({str(_network_of(channel)) for channel in traffic.net}))
+        return [
+            Finding(
+                "wrong-transport",
+                FAIL,
+                f"the network {networks}, not {name}, carried traffic between hosts",
+                _CHECK_NVLINK,
+                _few(traffic.net.values()),
+            )
+        ]
+    if off := [said for item, said in benchmark.communicators.items() if item.mnnvl is False]:
+        return [
+            Finding(
+                "wrong-transport", FAIL, "NVLink between hosts is off (MNNVL 0)", _CHECK_NVLINK, _few(off)
+            )
+        ]
+    ranks = max([len(benchmark.ranks), *(item.ranks for item in benchmark.communicators)])
+    if small := [said for size, said in benchmark.cliques.items() if size < ranks]:
+        return [
+            Finding(
+                "wrong-transport",
+                FAIL,
+                f"an NVLink clique holds fewer than all {ranks} ranks",
+                _CHECK_NVLINK,
+                _few(small),
+            )
+        ]
+    if set(benchmark.cliques) != {ranks}:
+        return [
+            lacks(
+                "transport-unproven",
+                f"no proof of {name}: no line shows one NVLink clique of all ranks",
+                _NEED_INFO,
+            )
+        ]
+    if not traffic.joins_all_hosts(traffic.nvlink):
+        return [
+            lacks(
+                "transport-unproven", f"no proof of {name}: no P2P/MNNVL channel joins the hosts", _NEED_INFO
+            )
+        ]
+    return [
+        Finding(
+            "transport-proven",
+            PASS,
+            f"NVLink carried the traffic between hosts, in one clique of {ranks} ranks",
+            "",
+            (benchmark.cliques[ranks], min(traffic.nvlink.values())),
+        )
+    ]
+
+
+def _network_faults(benchmark: Benchmark, traffic: _Traffic, proof: Transport) -> list[Finding]:
+    accepted, name = proof.get("networks", ()), proof["name"]
+    chosen = {key: said for key, said in benchmark.networks.items() if not is_network(key[2], accepted)}
+    carried = {
+        channel: said
+        for channel, said in traffic.net.items()
+        if not is_network(str(_network_of(channel)), accepted)
+    }
+    if chosen or carried:
+        others = ", ".join(
+            sorted({key[2] for key in chosen} | {str(_network_of(channel)) for channel in carried})
+        )
+        where = f" on {_hosts(key[0] for key in chosen)}" if chosen else ""
+        lines = (*_few(chosen.values())[:2], *_few(carried.values())[:1], *benchmark.warnings[:1])
+        return [
+            Finding(
+                "wrong-transport",
+                FAIL,
+                f"NCCL used the network {others}{where}, where {name} was demanded",
+                _CHECK_FABRIC,
+                lines,
+            )
+        ]
+    faults = []
+    for detail in _details(benchmark, traffic, proof):
+        wrong = {
+            key: (bad, said)
+            for key, said in _readings(benchmark, detail).items()
+            if (bad := _misfits(key, detail, traffic))
+        }
+        if wrong:
+            values = ", ".join(sorted({value for bad, _ in wrong.values() for value in bad}))
+            message = (
+                f"the {detail['what']} is {values} on {_hosts(process for process, _ in wrong)}, "
+                f"which {name} does not allow"
+            )
+            faults.append(
+                Finding(
+                    "wrong-transport", FAIL, message, _CHECK_FABRIC, _few(said for _, said in wrong.values())
+                )
+            )
+    return faults
+
+
+def _details(benchmark: Benchmark, traffic: _Traffic, proof: Transport) -> list[TransportDetail]:
+    """Those that bear on a network which this run used."""
+    used = {key[2] for key in benchmark.networks} | {str(_network_of(channel)) for channel in traffic.net}
+    return [
+        d
+        for d in proof.get("details", ())
+        if any(is_network(name, d.get("networks") or [".*"]) for name in used)
+    ]
+
+
+def _readings(benchmark: Benchmark, detail: TransportDetail) -> dict[tuple[Process, str], Quote]:
+    return {
+        (process, value): said
+        for (pattern, process, value), said in benchmark.details.items()
+        if pattern == detail["line"]
+    }
+
+
+def _values(reading: tuple[Process, str], detail: TransportDetail, traffic: _Traffic) -> list[str]:
+    """What a line says of the devices that matter. Empty where that cannot be told."""
+    (host, _), text = reading
+    if "devices" not in detail:
+        return [text]
+    devices = {match[1]: match[2] for match in re.finditer(detail["devices"], text)}
+    if len({bool(re.fullmatch(detail["accept"], kind)) for kind in devices.values()}) < 2:
+        return list(devices.values())
+    # A host may also list an idle device of another kind. Its channels name the ones in use.
+    used = set()
+    for channel in traffic.net:
+        rank = traffic.benchmark.ranks.get(
+            channel.sender if channel.direction == "send" else channel.receiver
+        )
+        if rank and rank.host == host:
+            used.add("".join(channel.via.split("/")[2:3]).partition("(")[0])
+    return [devices[index] for index in used] if used <= devices.keys() else []
+
+
+def _misfits(reading: tuple[Process, str], detail: TransportDetail, traffic: _Traffic) -> list[str]:
+    return [value for value in _values(reading, detail, traffic) if not re.fullmatch(detail["accept"], value)]
+
+
+def _network_proof(benchmark: Benchmark, traffic: _Traffic, proof: Transport) -> list[Finding]:
+    name, processes = proof["name"], {(rank.host, rank.pid) for rank in benchmark.ranks.values()}
+
+    def missing(what: str) -> list[Finding]:
+        return [lacks("transport-unproven", f"no proof of {name}: {what}", _NEED_INFO)]
+
+    if not benchmark.networks:
+        return missing("no rank says which network it uses")
+    if silent := processes - {key[0] for key in benchmark.networks}:
+        return missing(f"some ranks on {_hosts(silent)} do not say which network they use")
+    lines = [min(benchmark.networks.values())]
+    for detail in _details(benchmark, traffic, proof):
+        readings = {
+            key: said for key, said in _readings(benchmark, detail).items() if _values(key, detail, traffic)
+        }
+        if not readings or (silent := processes - {process for process, _ in readings}):
+            return missing(
+                f"the {detail['what']} is not shown"
+                + (f" for some ranks on {_hosts(silent)}" if readings else "")
+            )
+        lines.append(min(readings.values()))
+    if not traffic.joins_all_hosts([*traffic.net, *traffic.nvlink]):
+        return missing("no channel shows that the network joins the hosts")
+    networks = ", ".join(sorted({key[2] for key in benchmark.networks}))
+    message = f"the network {networks} carried the traffic between hosts, as {name} demands"
+    return [
+        Finding("transport-proven", PASS, message, "", tuple(sorted([*lines, min(traffic.net.values())])))
+    ]
