@@ -1,11 +1,12 @@
 """Compiling, for programs."""
 
+import copy
 from pathlib import Path
 from typing import Any
 
 from aicr_compile.api.door import options_of, sources_of
 from aicr_compile.api.inputs import Inputs
-from aicr_compile.compiler.emit.assemble import Compiled, stored_form
+from aicr_compile.compiler.emit.assemble import Compiled
 from aicr_compile.compiler.pipeline import compile_sources
 from aicr_compile.core.errors import Diagnostic
 from aicr_compile.formats.writing import write_bundle
@@ -20,7 +21,7 @@ class Bundle:
     @property
     def manifest(self) -> dict[str, Any]:
         """What bundle.json holds."""
-        return stored_form(self._compiled.index)
+        return copy.deepcopy(self._compiled.index.as_json())
 
     @property
     def warnings(self) -> tuple[Diagnostic, ...]:

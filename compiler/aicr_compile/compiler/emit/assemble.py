@@ -111,7 +111,7 @@ class Compiled:
             },
             sweep=self._plan.sweep,
         )
-        index.digest = bundle_digest(stored_form(index))
+        index.digest = bundle_digest(index.as_json())
         return index
 
     def files(self) -> Iterator[tuple[str, bytes]]:
@@ -138,7 +138,7 @@ class Compiled:
         yield from ((path, self._emitter.dump_all(objects)) for path, objects in self.extras.objects.items())
         yield "kustomization.yaml", kustomization([*folders, *self.extras.folders], keep_order=True)
         yield "recipe.yaml", dump(self.recipe.plain())
-        yield INDEX, json.dumps(stored_form(self.index), indent=2, sort_keys=True) + "\n"
+        yield INDEX, json.dumps(self.index.as_json(), indent=2, sort_keys=True) + "\n"
         green = list(dict.fromkeys(stamp.template.rendered.green for stamp in self._stamps))
         remarks = Remarks(green, self._format.instructions(self._contents), self.pinner.used_recorded)
         yield "README.md", readme(self.index, remarks)
@@ -188,13 +188,6 @@ class Compiled:
         if self._trainer:
             spec.file, spec.objects_digest = f"{_TRAINER}/trainer.yaml", digest_of(self._trainer)
         return spec
-
-
-def stored_form(index: Bundle) -> Json:
-    """As bundle.json holds it."""
-    stored = index.as_json() | {"formatVersion": 1}
-    del stored["checks"]
-    return stored
 
 
 def _constraint(written: Located) -> Constraint:
