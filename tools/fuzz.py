@@ -30,6 +30,7 @@ from aicr_compile.formats.threshold import parse_threshold
 from aicr_compile.reports import FORMATS
 from tests.evaluator.test_certifications import chain, row
 from tests.evaluator.test_constraints import RANGE, SNAPSHOT
+from tests.support.checks import AS_JSON, DISK_LOG, JSON_LOG, disk_read
 from tests.support.evidence import save
 from tests.support.inputs import BW, CRE_BW, PAIR, build, fleet, hami_node, recipe, write
 from tests.support.places import ROOT
@@ -149,6 +150,18 @@ def fuzz_log(rng: random.Random) -> None:
     )
 
 
+def fuzz_own_check(rng: random.Random) -> None:
+    """A user's own check with one value changed, or its program's output."""
+    folder = Path(tempfile.mkdtemp(dir="."))
+    check, output = rng.choice([(disk_read(), DISK_LOG), (disk_read(**AS_JSON), JSON_LOG)])
+    if rng.random() < 0.5:
+        check = mutate_data(check, rng)
+    write(folder / "catalog/check.yaml", {"kind": "Catalog", "checks": [check]})
+    Path("input.log").write_bytes(mutate_text(output, rng).encode(errors="surrogatepass"))
+    report_in_every_format(evaluate_log("input.log", check="disk-read", threshold="1", data=[folder]))
+    compile_bundle(Inputs(recipe=recipe({"disk-read": "1"})[1], data=[folder], gate=True)).files()
+
+
 def fuzz_compiler(rng: random.Random) -> None:
     """An overlay, a catalog file, a user's runtime or an inventory, with one value changed."""
     folder, choice = Path(tempfile.mkdtemp(dir=".")), rng.randrange(4)
@@ -214,6 +227,7 @@ TARGETS: dict[str, Target] = {
     "yaml": fuzz_yaml,
     "values": fuzz_values,
     "log": fuzz_log,
+    "own-check": fuzz_own_check,
     "compiler": fuzz_compiler,
     "evidence": fuzz_evidence,
 }

@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 from aicr_compile import Inputs, compile_bundle
 from aicr_compile.compiler.pin.reference import parse_in_full, parse_ordinary
 from aicr_compile.core.errors import InputError
+from aicr_compile.core.quantity import same_amount
 from aicr_compile.core.schema import schema
 from aicr_compile.core.yamlread import parse_document, parse_documents
 from aicr_compile.core.yamlwrite import Emitter, dump
@@ -189,3 +190,19 @@ OBJECTS = load_all(
 def test_the_short_way_to_parse_an_image_agrees_with_the_library(parts, tag, digest):
     text = "/".join(parts) + tag + digest
     assert parse_ordinary(text) is None or parse_ordinary(text) == parse_in_full(text)
+
+
+@pytest.mark.parametrize(
+    ("one", "other", "same"),
+    [
+        ("700m", 0.7, True),
+        ("1e3", "1k", True),
+        ("1Pi", str(2**50), True),
+        ("1E", "1e18", True),
+        ("9007199254740993", "9007199254740992", False),
+        ("1Gi", "1G", False),
+        ("many", "many ", False),
+    ],
+)
+def test_quantities_compare_exactly(one, other, same):
+    assert same_amount(one, other) == same

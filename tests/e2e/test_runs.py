@@ -95,3 +95,9 @@ def test_open_mpi_starts_every_worker(site, version):
     assert f") {version}." in site.execute(launcher, "/opt/amazon/openmpi/bin/mpirun --version").ok().out
     site.fit("gpu-00")
     assert finish(process).ok().json["runs"][0]["nodes"] == list(NODES)
+
+
+def test_another_collective_runs_its_own_program(site):
+    build_for(site, *recipe({"nccl-alltoall-bw": ">= 50"}), *FEW_GPUS, "--nodes", "3", "--gate")
+    run().ok()
+    assert "starting: alltoall_perf" in Path("evidence", namespace(), "launcher.log").read_text()

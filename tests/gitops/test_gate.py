@@ -13,6 +13,7 @@ from aicr_compile.api.door import options_of, sources_of
 from aicr_compile.compiler.pipeline import compile_sources
 from tests.evaluator.test_logs import CASES, FOLDER
 from tests.standins import nccl
+from tests.support.checks import AS_JSON, DISK_LOG, JSON_LOG, with_disk_read
 from tests.support.commands import cli
 from tests.support.inputs import BW, H100, of_kind, pod, recipe, write
 from tests.support.places import ROOT
@@ -38,9 +39,11 @@ def launch(flags, mpirun, python=True):
     for config_map in of_kind(objects, "ConfigMap"):
         for name, text in config_map["data"].items():
             write(f"mounted/{name}", text)
-    container = pod(objects, "launcher")["containers"][0]
+    jobs = [job["spec"]["template"]["spec"] for job in of_kind(objects, "Job")]
+    container = (jobs[0] if jobs else pod(objects, "launcher"))["containers"][0]
     command = [
-        word.replace("/opt/aicr-gate", "mounted") for word in (*container["command"], *container["args"])
+        word.replace("/opt/aicr-gate", "mounted")
+        for word in (*container["command"], *container.get("args", ()))
     ]
     environment = {item["name"]: item["value"] for item in container["env"]} | {
         "PATH": str(Path("bin").resolve()),
@@ -108,3 +111,19 @@ def test_the_gate_is_the_evaluators_own_source_and_no_part_of_the_hash():
         name: facts._replace(gate_source={"gate.py": "# newer"}) for name, facts in sources.parsers.items()
     }
     assert compile_sources(options, sources._replace(parsers=newer)).runs[0].namespace == run.namespace
+
+
+@pytest.mark.parametrize(("floor", "code"), [(">= 99999", 1), (">= 200", 0)])
+def test_the_gate_judges_a_second_threshold(floor, code):
+    write("replayed.log", nccl.log())
+    assert (
+        launch([*recipe({BW: "300", f"{BW}.algbw": floor}), "--gate"], "cat replayed.log").returncode == code
+    )
+
+
+@pytest.mark.parametrize(("changes", "log"), [({}, DISK_LOG), (AS_JSON, JSON_LOG)], ids=["regex", "json"])
+@pytest.mark.parametrize(("floor", "code"), [("2000", 0), ("2200", 1)])
+def test_the_gate_of_a_job(changes, log, floor, code):
+    write("replayed.log", log)
+    flags = with_disk_read({"disk-read": floor}, command=["mpirun"], **changes)
+    assert launch([*flags, "--gate"], "cat replayed.log").returncode == code

@@ -1,4 +1,4 @@
-"""Simulated output of all_reduce_perf. The formats are real; the figures are whatever the caller says."""
+"""Simulated output of nccl-tests. The formats are real; the figures are whatever the caller says."""
 
 NETWORKS = {
     "efa": "Libfabric",
@@ -12,6 +12,14 @@ DETAILS = {
     "efa": "NET/OFI Selected provider is efa, fabric is efa-direct (found 32 nics)",
     "ib": "NET/IB : Using [0]mlx5_0:1/IB [1]mlx5_1:1/IB [RO]; OOB eth0:192.0.2.1<0>",
     "roce": "NET/IB : Using [0]mlx5_0:1/RoCE [1]mlx5_1:1/RoCE [RO]; OOB eth0:192.0.2.1<0>",
+}
+# By collective: its reduction, busbw over algbw for n ranks, and whether it checks in place.
+COLLECTIVES = {
+    "all_reduce": ("sum", lambda n: 2 * (n - 1) / n, True),
+    "all_gather": ("none", lambda n: (n - 1) / n, True),
+    "reduce_scatter": ("sum", lambda n: (n - 1) / n, True),
+    "alltoall": ("none", lambda n: (n - 1) / n, False),
+    "sendrecv": ("sum", lambda n: 1, False),
 }
 LARGEST = 16 << 30
 EXIT = "\naicr-compile: mpirun exit status {}\n"
@@ -27,7 +35,7 @@ def gpu_list(node, gpus=8):
     return "".join(f"{n}, GPU-{node}-{n}, 00000000:{bus(n).upper()}:00.0\n" for n in range(gpus))
 
 
-def log(transport="efa", busbw=480.0, hosts=("w-0", "w-1"), gpus=8, cuda_fault=None):
+def log(transport="efa", busbw=480.0, hosts=("w-0", "w-1"), gpus=8, cuda_fault=None, collective="all_reduce"):
     """`cuda_fault` is a host and a device."""
     ranks = [(host, device) for host in hosts for device in range(gpus)]
     total, nvlink, network = len(ranks), transport == "nvls", NETWORKS[transport]
@@ -40,7 +48,7 @@ def log(transport="efa", busbw=480.0, hosts=("w-0", "w-1"), gpus=8, cuda_fault=N
 
     lines = [
         "# nccl-tests version 2.17.6 nccl-headers=22707 nccl-library=22707",
-        "# Collective test starting: all_reduce_perf",
+        f"# Collective test starting: {collective}_perf",
         f"# nThread 1 nGpus 1 minBytes 1024 maxBytes {LARGEST} step: 2(factor) warmup iters: 1 iters: 20 "
         "agg iters: 1 validation: 1 graph: 0",
         "# Using devices",
@@ -76,11 +84,17 @@ def log(transport="efa", busbw=480.0, hosts=("w-0", "w-1"), gpus=8, cuda_fault=N
             f"{cuda_fault[0]}: Test NCCL failure common.cu:401 'unhandled cuda error'",
         ]
         return "\n".join(lines) + "\n"
+    redop, factor, checks_in_place = COLLECTIVES[collective]
     for size in (1 << power for power in range(10, 35)):
         rate = busbw * size / (size + (1 << 26)) * (1 + (1 << 26) / LARGEST)
-        algbw = rate * total / (2 * total - 2)
-        half = f"{size / max(algbw, 1e-9) / 1000:8.1f} {algbw:7.2f} {rate:7.2f} {0:7}"
-        lines.append(f"{size:12} {size // 4:13} {'float':>9} {'sum':>7} {-1:7} {half} {half}")
+        algbw = rate / factor(total)
+        if collective not in ("all_reduce", "sendrecv"):
+            size -= size % (16 * total)
+        half = f"{size / max(algbw, 1e-9) / 1000:8.1f} {algbw:7.2f} {rate:7.2f}"
+        in_place = 0 if checks_in_place else "N/A"
+        lines.append(
+            f"{size:12} {size // 4:13} {'float':>9} {redop:>7} {-1:7} {half} {0:7} {half} {in_place:>7}"
+        )
     return (
         "\n".join([*lines, "# Out of bounds values : 0 OK", f"# Avg bus bandwidth    : {busbw / 3:.3f}", "#"])
         + "\n"

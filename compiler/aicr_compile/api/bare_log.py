@@ -1,13 +1,16 @@
 """Judges a log that no bundle describes: the catalog and the caller supply the rules."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import BinaryIO, NamedTuple, cast
 
 from aicr_compile.compiler.catalog.catalog import Catalog
 from aicr_compile.compiler.catalog.checks import Check
+from aicr_compile.compiler.catalog.parameters import check_settings, typed
 from aicr_compile.compiler.load.catalog import load_catalog
-from aicr_compile.core.errors import input_error, suggest
+from aicr_compile.core.errors import Position, Problems, input_error, suggest
+from aicr_compile.core.located import Located
+from aicr_compile.core.sizes import parse_size
 from aicr_compile.evaluator.evaluate import BareCheck, evaluate_bare_log
 from aicr_compile.evaluator.logfile import chunks_of
 from aicr_compile.evaluator.parsers import PARSERS, nccl_tests
@@ -25,6 +28,8 @@ class LogRules(NamedTuple):
     transport: str | None
     nodes: int | None
     tolerance: float | None
+    accelerator: str = ""
+    parameters: Mapping[str, str] = {}
 
 
 def judge_bare_log(log: str | Path | BinaryIO, rules: LogRules, data: Sequence[str | Path]) -> Report:
@@ -109,8 +114,30 @@ def _with_rules(kind: _Kind, catalog: Catalog, rules: LogRules) -> BareCheck:
         threshold.with_tolerance(tolerance) for threshold in _thresholds(rules.thresholds, kind.metrics)
     ]
     limits = [threshold.limit for threshold in thresholds]
-    demand = Demand(kind.metrics, limits, hosts, transport=transport, collective=kind.collective)
+    gpus, max_bytes = _shape(catalog, rules)
+    demand = Demand(kind.metrics, limits, hosts, gpus and gpus * hosts, transport, kind.collective, max_bytes)
     return BareCheck(kind.name, kind.parser, demand, thresholds)
+
+
+def _shape(catalog: Catalog, rules: LogRules) -> tuple[int | None, int | None]:
+    """The GPUs of a node, and the largest message. What the caller does not give is not demanded."""
+    problems, declared = Problems(), catalog["parameters"]
+    check_settings(rules.parameters, declared, problems)
+    for name in rules.parameters.keys() & declared.keys() - {"gpusPerNode", "maxBytes"}:
+        problems.error(f"--set {name}", "this has no bearing on a log", "gpusPerNode and maxBytes have")
+    problems.stop_on_errors()
+    given = {
+        name: typed(name, declared[name], Located.of(text, Position(f"--set {name}"))).value
+        for name, text in rules.parameters.items()
+    }
+    gpus = None
+    if wanted := rules.accelerator.strip().lower():
+        if wanted not in catalog["accelerators"]:
+            raise input_error(
+                "--accelerator", f"unknown accelerator {wanted!r}", suggest(wanted, catalog["accelerators"])
+            )
+        gpus = catalog["accelerators"][wanted].data("gpus")
+    return given.get("gpusPerNode", gpus), parse_size(given["maxBytes"]) if "maxBytes" in given else None
 
 
 def _transport(catalog: Catalog, name: str) -> Transport:

@@ -1,6 +1,6 @@
 """Evaluating, for programs."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -59,11 +59,15 @@ def evaluate_log(
     data: Sequence[str | Path] = (),
     check: str | None = None,
     tolerance: float | None = None,
+    accelerator: str = "",
+    parameters: Mapping[str, str] | None = None,
 ) -> dict[str, Any]:
     """The report on one log, by the rules of `check`. With none, it is an all-reduce, with no tolerance."""
     thresholds = [threshold] if isinstance(threshold, str) else threshold
     checked = None if tolerance is None else parse_tolerance(str(tolerance))
-    return judge_bare_log(log, LogRules(check, thresholds, transport, nodes, checked), data).as_json()
+    return judge_bare_log(
+        log, LogRules(check, thresholds, transport, nodes, checked, accelerator, parameters or {}), data
+    ).as_json()
 
 
 def render_report(report: dict[str, Any], name: str) -> str:

@@ -8,7 +8,7 @@ from typer import Argument, Exit, Option
 
 from aicr_compile.api.bare_log import LogRules, judge_bare_log
 from aicr_compile.api.evaluating import evaluate_stored
-from aicr_compile.cli.flags import DataFolders, OutputFile, ReportFormat, Tolerance
+from aicr_compile.cli.flags import DataFolders, OutputFile, ReportFormat, Tolerance, pairs
 from aicr_compile.cli.output import BY_VERDICT, emit, say
 from aicr_compile.core.errors import input_error
 from aicr_compile.core.files import os_error, read_text, write_atomically
@@ -53,6 +53,12 @@ def evaluate_command(
         list[str] | None,
         Option(metavar="EXPR", help='For --log: such as ">= 300" or "algbw >= 150". Repeatable.'),
     ] = None,
+    accelerator: Annotated[
+        str | None, Option(metavar="NAME", help="For --log: the GPU, whose usual count each host must show.")
+    ] = None,
+    settings: Annotated[
+        list[str] | None, Option("--set", metavar="NAME=VALUE", help="For --log: gpusPerNode or maxBytes.")
+    ] = None,
     data: DataFolders = None,
     form: ReportFormat = "text",
     output: OutputFile = None,
@@ -67,7 +73,14 @@ def evaluate_command(
     """
     check_format(form)
     allowed = None if tolerance is None else parse_tolerance(tolerance)
-    for_log = {"--transport": transport, "--nodes": nodes, "--threshold": threshold or None, "--as": check}
+    for_log = {
+        "--transport": transport,
+        "--nodes": nodes,
+        "--threshold": threshold or None,
+        "--as": check,
+        "--accelerator": accelerator,
+        "--set": settings or None,
+    }
     for_bundle = {
         "DIR": folder,
         "--evidence": evidence,
@@ -85,7 +98,9 @@ def evaluate_command(
             misplaced[0], "this goes with a bundle, not with --log" if log else "this goes with --log only"
         )
     if log:
-        rules = LogRules(check, threshold or (), transport, nodes, allowed)
+        rules = LogRules(
+            check, threshold or (), transport, nodes, allowed, accelerator or "", pairs("--set", settings)
+        )
         report = judge_bare_log(sys.stdin.buffer if str(log) == "-" else log, rules, data or ())
     elif folder and evidence:
         bundle = StoredBundle(folder)

@@ -51,6 +51,7 @@ def gpu_programs():
     for path, module in (
         ("usr/bin/nvidia-smi", "nvidia_smi"),
         ("opt/nccl-tests/build/all_reduce_perf", "nccl_tests"),
+        ("opt/nccl-tests/build/alltoall_perf", "nccl_tests"),
         ("usr/local/bin/all_reduce_perf_mpi", "nccl_tests"),
     ):
         start = f'PYTHONPATH=/opt/simulated exec python3 -m tests.standins.programs.{module} "$0" "$@"'

@@ -1,4 +1,4 @@
-"""Stands in for all_reduce_perf. The ranks really meet over MPI; the figures are simulated."""
+"""Stands in for each of nccl-tests' programs. The ranks really meet over MPI; the figures are simulated."""
 
 import ctypes
 import os
@@ -56,6 +56,7 @@ def main():
         list(nodes),
         WORLD.size // len(nodes),
         broken[0] if broken else None,
+        Path(sys.argv[1]).name.partition("_perf")[0],
     ).splitlines(keepends=True)
     say("".join(lines[:-10]))
     flood(ranks[0][0], max(node.debug_megabytes for node in nodes.values()))

@@ -15,9 +15,9 @@ from aicr_compile.compiler.render.mpi_runtime import API_VERSION, apply_piece, d
 from aicr_compile.core.errors import Position, input_error
 from aicr_compile.core.located import Json, Located
 from aicr_compile.core.names import ARCH, LAUNCHER, MAIN_CONTAINER, ROLE_LABEL, WORKER
+from aicr_compile.core.sizes import parse_size
 from aicr_compile.formats.bundle import JobKind, RunObjects, Saving
 
-_SIZES = {"K": 2**10, "M": 2**20, "G": 2**30}
 _SAVING = Saving(
     judged_pod={ROLE_LABEL: LAUNCHER},
     worker_pods={ROLE_LABEL: WORKER},
@@ -102,14 +102,10 @@ def _max_bytes(check: PlannedCheck) -> int | None:
         return None
     if own and not any("${MAX_MESSAGE_SIZE}" in leaf.text for _, leaf in own.leaves()):
         return None
-    largest = _bytes(check.parameter("maxBytes").text)
-    if not own and _bytes((smallest := check.parameter("minBytes")).text) > largest:
+    largest = parse_size(check.parameter("maxBytes").text)
+    if not own and parse_size((smallest := check.parameter("minBytes")).text) > largest:
         raise input_error(smallest.at, f"minBytes {smallest.text} is above maxBytes")
     return largest
-
-
-def _bytes(size: str) -> int:
-    return int(size[:-1]) * _SIZES[size[-1]] if size[-1] in _SIZES else int(size)
 
 
 def _trainjob(check: PlannedCheck, runtime: Located) -> Located:

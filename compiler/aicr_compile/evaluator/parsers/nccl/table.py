@@ -37,6 +37,8 @@ def _guess_columns(cells: list[str]) -> list[str]:
 def parse_row(cells: list[str], columns: list[str], lines: tuple[Quote, ...]) -> Row | None:
     """None unless the out-of-place half is all there: a cut can fall in the middle of a number."""
     columns = columns or _guess_columns(cells)
+    if columns[3:4] == ["redop"] and len(cells) > 3 and FIGURE.fullmatch(cells[3]):
+        cells = [*cells[:3], "none", *cells[3:]]  # Older releases left it blank where nothing is reduced.
     if not columns or len(cells) <= columns.index("busbw") + 1:
         return None
     checks = [(name, cell) for name, cell in zip(columns, cells, strict=False) if name in ("#wrong", "error")]
