@@ -70,8 +70,7 @@ def test_a_missing_program_blames_no_node(build_check):
 
 
 def test_kubectl_applies_it_and_collect_takes_respelt_quantities_for_no_drift(build_check):
-    resources = {"requests": {"cpu": "0.7"}, "limits": {"memory": "1e9", "ephemeral-storage": "1Pi"}}
-    resources["requests"]["ephemeral-storage"] = "1e3"
+    resources = {"requests": {"cpu": "0.01", "memory": "1e3"}, "limits": {"cpu": "0.7", "memory": "1Pi"}}
     build_check("--node", "gpu-00", container=NODE | {"resources": resources})
     follow_readme()
     spawn("collect", "out", "--evidence", "evidence").ok()

@@ -24,7 +24,7 @@ def test_a_mirror_moves_repositories_and_keeps_digests():
         *CASES["h100-gke"], *(word for mirror in mirrors for word in ("--registry-mirror", mirror))
     )["images"]
     assert after == [
-        f"m.test/hub/library/{before[0]}",
+        before[0].replace("docker.io", "m.test/hub"),
         before[1].replace("nvcr.io/nvidia", "m.test/nv"),
         before[2],
     ]

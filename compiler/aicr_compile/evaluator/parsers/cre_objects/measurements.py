@@ -7,7 +7,7 @@ from typing import Any
 from aicr_compile.core.kubernetes import owned_by, true_conditions
 from aicr_compile.core.located import Json, dig, dig_list, dig_map
 from aicr_compile.core.sizes import size_in_words
-from aicr_compile.evaluator.findings import Finding, lacks
+from aicr_compile.evaluator.findings import INCONCLUSIVE, Finding, lacks
 from aicr_compile.evaluator.parsers.interface import Figure, Reading
 from aicr_compile.formats.record import CreObjects
 
@@ -73,12 +73,13 @@ def _measurements(cre: CreObjects, kind: str) -> tuple[list[Json], list[Finding]
     ours = [item for item in offered if not _refusal(item, cre)]
     if not ours:
         return [], [
-            lacks("measurement-foreign", f"{_title(item)} {_refusal(item, cre)}", _LOOK) for item in offered
+            Finding("measurement-foreign", INCONCLUSIVE, f"{_title(item)} {_refusal(item, cre)}", _LOOK)
+            for item in offered
         ]
     partial = [f"{_title(item)} is partial ({state})" for item in ours if (state := _not_final(item))]
     if len(ours) < len(cre.jobs):
         partial.append("a Job of this run has no measurement")
-    return ours, [lacks("measurement-partial", message, _LOOK) for message in partial]
+    return ours, [Finding("measurement-partial", INCONCLUSIVE, message, _LOOK) for message in partial]
 
 
 def _title(measurement: Json) -> str:
