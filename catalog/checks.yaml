@@ -21,7 +21,7 @@ checks:
     name: nccl-all-reduce-bw-net
     shortName: nccl-net
     description: All-reduce over the network, with NVLink between nodes off
-    fabrics: [efa, roce]
+    fabrics: [efa, roce, ib]
     transport: any-network
 
   - <<: *nccl

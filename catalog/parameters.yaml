@@ -9,13 +9,18 @@ parameters:
     minimum: 1
     maximum: 128
     description: GPUs that each worker takes
+  - name: gpuResource
+    type: string
+    pattern: &resource "[a-z0-9.-]+/[A-Za-z0-9_.-]+"
+    default: nvidia.com/gpu
+    description: The extended resource that grants a whole GPU
   - name: cpuArch
     type: string
     pattern: "[a-z0-9]+"
     description: The workers' CPU architecture, as in the label kubernetes.io/arch
   - name: fabricResource
     type: string
-    pattern: "[a-z0-9.-]+/[A-Za-z0-9_.-]+"
+    pattern: *resource
     description: The extended resource that grants a fabric device
   - name: fabricDevices
     type: integer

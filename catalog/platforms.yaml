@@ -44,6 +44,11 @@ instanceTypes:
   - {name: p5e.48xlarge, service: eks, accelerator: h200, devices: {vpc.amazonaws.com/efa: 32}}
   - {name: p5en.48xlarge, service: eks, accelerator: h200, devices: {vpc.amazonaws.com/efa: 16}}
   - {name: p6e-gb200.36xlarge, service: eks, accelerator: gb200}  # each site picks its EFA count
+  # SageMaker HyperPod's names for the same machines.
+  - {name: ml.p5.48xlarge, sameAs: p5.48xlarge, service: eks, accelerator: h100, devices: {vpc.amazonaws.com/efa: 32}}
+  - {name: ml.p5e.48xlarge, sameAs: p5e.48xlarge, service: eks, accelerator: h200, devices: {vpc.amazonaws.com/efa: 32}}
+  - {name: ml.p5en.48xlarge, sameAs: p5en.48xlarge, service: eks, accelerator: h200, devices: {vpc.amazonaws.com/efa: 16}}
+  - {name: ml.p6e-gb200.36xlarge, sameAs: p6e-gb200.36xlarge, service: eks, accelerator: gb200}
   - {name: a3-megagpu-8g, service: gke, accelerator: h100}
   - {name: a4x-highgpu-4g, service: gke, accelerator: gb200}
   - {name: Standard_ND96isr_H100_v5, service: aks, accelerator: h100}

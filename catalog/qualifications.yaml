@@ -58,6 +58,25 @@ qualifications:
     runtime: infiniband-mlnx
     measuredOn: &four-gpus {gpus: 4, nodes: 2}
 
+  # Chosen with --fabric. No floor was measured for these.
+  - {name: generic-ib, check: nccl-all-reduce-bw, criteria: {service: generic}, fabric: ib, runtime: infiniband-site}
+  - {name: generic-roce, check: nccl-all-reduce-bw, criteria: {service: generic}, fabric: roce, runtime: roce-site}
+  - {name: generic-ib-net, check: nccl-all-reduce-bw-net, criteria: {service: generic}, fabric: ib, runtime: infiniband-site}
+  - {name: generic-roce-net, check: nccl-all-reduce-bw-net, criteria: {service: generic}, fabric: roce, runtime: roce-site}
+  - &oke-roce
+    name: oke-roce
+    check: nccl-all-reduce-bw
+    criteria: {service: oke}
+    fabric: roce
+    runtime: roce-site
+    parameters: {fabricResource: nvidia.com/mlnxnics}
+  - {<<: *oke-roce, name: oke-roce-net, check: nccl-all-reduce-bw-net}
+  - name: gb200-oke-ib-net  # what it takes by default
+    check: nccl-all-reduce-bw-net
+    criteria: {service: oke, accelerator: gb200}
+    fabric: ib
+    runtime: infiniband-mlnx
+
   - name: gb200-eks-nvls
     check: nccl-all-reduce-bw-nvls
     criteria: {service: eks, accelerator: gb200}

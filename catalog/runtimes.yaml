@@ -64,3 +64,16 @@ runtimes:
   - name: nvls-gib
     description: NVLink between nodes, with Google's gIB plugin from the host
     use: [ngc-image, apt-over-https, gke-host-libraries, gib, imex]
+
+  - name: infiniband-site
+    description: Plain InfiniBand, on either CPU architecture, with NVLink between nodes off
+    use: [ngc-grace, site-rdma]
+    transport: ib
+
+  - name: roce-site
+    description: Plain RoCE, on either CPU architecture, with NVLink between nodes off
+    use: [ngc-grace, site-rdma]
+    transport: roce
+    preconditions:
+      - name: roce-addresses
+        text: Each RoCE device needs an address inside the pod, such as from a secondary network.

@@ -6,6 +6,7 @@ formatVersion: 1
 transports:
   - name: efa
     networks: [&libfabric "Libfabric|AWS Libfabric|OFI"]
+    otherNetworks: &rdma [&verbs 'IB|IBext|IBext_v\d+|NCCL RDMA Plugin( v\d+)?', SPCX]
     details:
       - what: Libfabric provider
         line: &provider 'NET/OFI Selected [Pp]rovider is ([^\s,]+)'
@@ -13,21 +14,23 @@ transports:
 
   - name: tcpxo
     networks: [FasTrak]
+    otherNetworks: *rdma
 
   - name: ib
-    networks: [&verbs 'IB|IBext|IBext_v\d+']
+    networks: *rdma
     details:
       - &link
         what: link layer
-        networks: [*verbs]
+        networks: *rdma
         line: 'NET/IB ?: Using (.*)'
-        devices: '\[(\d+)\][^\s/]+/([^\s;]+)'
+        devices: '\[(\d+)\](?:=\{\[\d+\] )?[^\s/]+/([^\s;,}]+)'  # of merged NICs, the first
         accept: IB(/SHARP)?
 
   - name: roce
-    networks: [*verbs, gIB]
+    networks: [*verbs, gIB, SPCX]  # Spectrum-X is Ethernet
     details:
       - <<: *link
+        networks: [*verbs]
         accept: RoCE
 
   - name: nvls
@@ -47,3 +50,9 @@ transports:
   - <<: *not-sockets
     name: any
     nvlink: allowed
+
+  # For a log with no debug lines.
+  - <<: *not-sockets
+    name: unproven
+    nvlink: allowed
+    optional: true

@@ -46,6 +46,8 @@ pieces:
 
   # NVIDIA's DRA driver makes the claim template from this. A user's runtime gets it by naming that template.
   - name: compute-domain
+    preconditions:
+      - {name: imex, text: "NVIDIA's DRA driver must be running, with ComputeDomains, on nodes of one NVLink clique."}
     objects:
       - name: compute-domain
         manifest:
@@ -56,7 +58,23 @@ pieces:
             numNodes: 0
             channel: {allocationMode: Single, resourceClaimTemplate: {name: nccl-all-reduce-imex}}
 
+  # NCCL's own verbs, on whatever RDMA devices a site's device plugin grants.
+  - name: site-rdma
+    use: [fabric-device]
+    parameters: {fabricResource: rdma/rdma_shared_device_a}
+    fabricResources: ["rdma/*", nvidia.com/mlnxnics, nvidia.com/hostdev]
+    preconditions:
+      - name: rdma-devices
+        text: >-
+          A device plugin must grant the fabric's NICs; --set fabricResource and --set fabricDevices say which
+          and how many. GPUDirect RDMA needs nvidia-peermem or DMA-BUF, or bandwidth is low.
+    mpirun:
+      env: {NCCL_IB_DISABLE: 0, NCCL_MNNVL_ENABLE: 0}
+      mca: {coll: "^ucc,hcoll", pml: ob1, btl: "tcp,self"}  # MPI itself stays off the fabric
+
   - name: roce-claim
+    preconditions:
+      - {name: roce-claim, text: A DRA driver must offer the device class roce.networking.k8s.aws.}
     transport: roce
     mpirun:
       env: {NCCL_IB_HCA: rocep}
@@ -78,6 +96,11 @@ pieces:
           - {name: node, resources: {claims: [{name: roce}]}}
 
   - name: gpudirect-driver-check
+    preconditions:
+      - name: gpudirect-driver
+        text: >-
+          The NVIDIA driver must be older than R595, and loaded with NVreg_GrdmaPciTopoCheckOverride=1.
+          Each worker checks this, and fails the run otherwise.
     worker:
       spec:
         volumes:

@@ -22,6 +22,8 @@ pieces:
           echo 'PermitUserEnvironment yes' >> /etc/ssh/sshd_config
 
   - name: tcpxo
+    preconditions:
+      - {name: tcpxo, text: "GKE's TCPXO installer must have put its NCCL plugin on the nodes, and the eight GPU networks must exist."}
     transport: tcpxo
     parameters: {libraryPath: "/usr/lib/x86_64-linux-gnu:/usr/local/nvidia/lib64"}
     mpirun:
@@ -91,6 +93,8 @@ pieces:
               - {name: aperture-devices, mountPath: /dev/aperture_devices}
 
   - name: gib
+    preconditions:
+      - {name: gib, text: "GKE's installer must have put the gIB plugin on the nodes."}
     parameters: {libraryPath: "/home/kubernetes/bin/nvidia/lib64:/home/kubernetes/bin/gib"}
     mpirun:
       env: {NCCL_NET: gIB}

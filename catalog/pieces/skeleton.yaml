@@ -32,11 +32,15 @@ pieces:
       - /bin/sh
       - -c
       - |
+        mark="aicr-compile: run $1"
+        shift
+        echo "$mark"
         timeout --verbose --kill-after=30 "$@"
         status=$?
-        printf '\naicr-compile: mpirun exit status %s\n' "$status"
+        printf '\n%s\naicr-compile: mpirun exit status %s\n' "$mark" "$status"
         exit "$status"
       - launcher
+      - "{{namespace}}"
       - "{{deadlineSeconds}}"
 
   # Every TrainJob run gets this too. Open MPI 4 reads the OMPI_ names, and 5 the PRTE_ ones. As
@@ -77,11 +81,15 @@ pieces:
           echo "aicr-gate: this image has no python3, which the gate needs. Use one that has, or --no-gate."
           exit 1
         fi
+        mark="aicr-compile: run $1"
+        shift
         {
+          echo "$mark"
           timeout --verbose --kill-after=30 "$@" 2>&1
-          printf '\naicr-compile: %s exit status %s\n' "$0" "$?"
+          printf '\n%s\naicr-compile: %s exit status %s\n' "$mark" "$0" "$?"
         } | python3 -I -B /opt/aicr-gate/gate.py
       - "{{gateSubject}}"
+      - "{{namespace}}"
       - "{{deadlineSeconds}}"
 
   # A job's image may have no shell, so its timeout is a probe that cannot succeed: nothing listens on port 1.
@@ -188,7 +196,7 @@ pieces:
             readinessProbe: {tcpSocket: {port: 22}, periodSeconds: 5, failureThreshold: 120}
             securityContext: {capabilities: {add: [IPC_LOCK]}}
             resources:
-              requests: &gpus {nvidia.com/gpu: "{{gpusPerNode}}"}
+              requests: &gpus {"{{gpuResource}}": "{{gpusPerNode}}"}
               limits: *gpus
             volumeMounts: [{name: dshm, mountPath: /dev/shm}]
     mpirun:

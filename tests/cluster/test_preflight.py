@@ -58,7 +58,7 @@ def test_every_preflight_problem_is_named_at_once(cluster):
         "typo",
     )
     done = run()
-    assert done.code == 4 and cluster.writes() == [] and not Path("evidence").exists()
+    assert done.code == 4 and cluster.writes() == [] and not Path("evidence", namespace()).exists()
     for text in (
         "has no ready replica",
         "no node named typo",

@@ -92,13 +92,6 @@ def threshold(value, name=BW):
             "  constraints: [{name: a, value: '>= new'}]\n", 5, "not a version", ">= 1.32", id="expression"
         ),
         pytest.param(
-            "  componentRefs: [{name: a, dependencyRefs: [b]}]\n",
-            5,
-            "depends on 'b'",
-            "componentRefs",
-            id="dependency",
-        ),
-        pytest.param(
             "  validation: {performance: {timeout: 30}}\n", 5, "not a duration", "30m", id="duration"
         ),
     ],
@@ -132,7 +125,7 @@ def test_a_mistake_in_an_overlay(body, line, message, hint):
         ([*H100, "--nodes", "1"], "at least 2"),
         ([*H100, "--node", "a"], "at least 2 nodes"),
         ([*H100, "--node", "a", "--node", "../b"], "not a Kubernetes name"),
-        ([*H100, "--fabric", "ib"], "unknown fabric"),
+        ([*H100, "--fabric", "omni"], "unknown fabric"),
         ([*H100, "--format", "flx"], "did you mean 'flux'"),
         ([*H100, "--toleration", "a:NoSchedul"], "did you mean 'NoSchedule'"),
         ([*H100, "--namespace-label", "aicr-compile/owner=applier"], "reserved"),

@@ -46,7 +46,7 @@ def excluded(odd_one, *flags):
         (node("x", product="NVIDIA-A100-SXM4-80GB"), "another product"),
         (node("x", kind="p5.4xlarge"), "another instance type"),
         (node("x", gpus=7), "short of GPUs: 7 of 8"),
-        (node("x", gpus=0), "short of GPUs: 0 of 8"),
+        (node("x", gpus=0), "no nvidia.com/gpu is allocatable: its device plugin is down"),
         (node("x", efa=31), "short of fabric devices: 31 of 32"),
         (node("x", labels={"topology.kubernetes.io/zone": "b"}), "no possible partner"),
         (hami_node("x", f" {uuid('x', 2)} ,,"), "1/8 CardCordoned, 7/8 AllocatedCardsInsufficientRequest"),
@@ -221,5 +221,5 @@ def test_a_node_whose_gpus_have_all_vanished_is_still_in_scope():
     nodes = [node(name, gpus, kind="ours", labels=bare) for name, gpus in (("a", 8), ("b", 8), ("dead", 0))]
     bundle = build(*SWEEP, *inventory([*nodes, node("cpu", 0, kind="small", labels=bare)]))
     assert [(item["name"], item["reason"]) for item in bundle["excludedNodes"]] == [
-        ("dead", "short of GPUs: 0 of 8")
+        ("dead", "no nvidia.com/gpu is allocatable: its device plugin is down")
     ]

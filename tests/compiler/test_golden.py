@@ -42,7 +42,7 @@ def test_every_runtime_has_a_golden_bundle():
     runtimes = {
         item["name"] for item in yaml.safe_load((ROOT / "catalog/runtimes.yaml").read_text())["runtimes"]
     }
-    assert len(runtimes) == 11
+    assert len(runtimes) == 13
     assert runtimes <= {run["runtime"] for case in CASES for run in manifest(GOLDEN / case)["runs"]}
 
 

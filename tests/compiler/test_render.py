@@ -213,7 +213,7 @@ def test_an_own_runtime_is_filled_in_bounded_and_pinned():
         launcher["args"] == ["mpirun", "-np", "24", "all_reduce_perf", "-e", "16G"]
         and "timeout" in launcher["command"][2]
     )
-    assert launcher["env"][0]["value"] == f"in {name} at ${{HOME}}" and "@sha256:" in launcher["image"]
+    assert launcher["env"][0]["value"] == f"in {name} at $HOME" and "@sha256:" in launcher["image"]
     assert (
         objects[1]["spec"]["mlPolicy"]["mpi"]["numProcPerNode"] == 8
         and pod(objects)["nodeSelector"]["pool"] == "mine"

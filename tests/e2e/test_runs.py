@@ -21,6 +21,9 @@ def test_a_pass_with_sixteen_ranks(site):
     assert [image.partition("@")[2] for image in result["images"]] == [
         bundle["runs"][0]["image"].partition("@")[2]
     ]
+    log = Path("evidence", namespace(), "launcher.log").read_text().splitlines()
+    assert log[0] == log[-2] == f"aicr-compile: run {namespace()}"
+    assert report["cluster"]["id"] == site.get("/api/v1/namespaces/kube-system")["metadata"]["uid"]
     workers = [pod for pod in record()["pods"] if pod["role"] == "node"]
     assert len(result["ranks"]) == 16
     assert {rank["host"] for rank in result["ranks"]} == {pod["hostname"] for pod in workers}

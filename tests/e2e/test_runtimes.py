@@ -11,6 +11,7 @@ from tests.support.inputs import BW, NETWORKS, PAIR, recipe
 from tests.support.places import ROOT
 
 NET, NVLS = {f"{BW}-net": ">= 40"}, {f"{BW}-nvls": ">= 500"}
+SITE_NICS = ("--set", "fabricResource=rdma/hca_shared_devices_a")
 FLAGS = {
     "efa-amd64": lambda: recipe({BW: ">= 300"}),
     "efa-arm64": lambda: recipe(NET, "eks", "gb200"),
@@ -23,6 +24,8 @@ FLAGS = {
     "nvls-ngc": lambda: recipe(NVLS, "oke", "gb200"),
     "nvls-bare-metal": lambda: recipe(NVLS, "generic", "gb300"),
     "nvls-gib": lambda: recipe(NVLS, "gke", "gb200"),
+    "infiniband-site": lambda: [*recipe({BW: ">= 300"}, "generic", "h200"), "--fabric", "ib", *SITE_NICS],
+    "roce-site": lambda: [*recipe({BW: ">= 300"}, "oke", "h100"), "--fabric", "roce"],
 }
 RUNTIMES = [item["name"] for item in yaml.safe_load((ROOT / "catalog/runtimes.yaml").read_text())["runtimes"]]
 
@@ -37,4 +40,6 @@ def devices(ready_site):
 def test_the_runtime_passes(site, runtime):
     (only,) = build_for(site, *FLAGS[runtime](), *PAIR, *FEW_GPUS)["runs"]
     assert only["runtime"] == runtime
+    for name in NODES if runtime == "roce-site" else ():
+        site.fit(name, verbs="roce")
     run().ok()

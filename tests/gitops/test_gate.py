@@ -81,7 +81,8 @@ def test_the_launcher_exits_0_for_exactly_the_passing_logs(case):
     ]
     done = launch(flags, f"cat '{FOLDER / case['file']}'")
     assert done.returncode == {"pass": 0, "fail": 1, "inconclusive": 3}[case["verdict"]], done.stderr
-    assert done.stdout.startswith(raw) and Path("result").read_text().startswith(
+    assert done.stdout.startswith(b"aicr-compile: run aicr-nccl-bw-")
+    assert done.stdout.partition(b"\n")[2].startswith(raw) and Path("result").read_text().startswith(
         f"aicr-gate: {case['verdict']}\n"
     )
 

@@ -99,6 +99,8 @@ class Kubelet:
     def _end_launcher(self, pod, key, path, pods, script):
         text = self._benchmark(pod, pods, script)
         code = script.launcher_exit or int("Test NCCL failure" in text)
+        if key[0] in pod["spec"]["containers"][0].get("command", ()):  # as our wrapper would
+            text += nccl.MARK.format(key[0])
         self.logs[*key, "node"] = (text + nccl.EXIT.format(code)).encode()
         # With FallbackToLogsOnError, a failed container's message is the end of its log.
         failed = {"reason": "Error", "message": self.logs[*key, "node"][-2048:].decode()}

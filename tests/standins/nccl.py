@@ -22,6 +22,7 @@ COLLECTIVES = {
     "sendrecv": ("sum", lambda n: 1, False),
 }
 LARGEST = 16 << 30
+MARK = "\naicr-compile: run {}\n"
 EXIT = "\naicr-compile: mpirun exit status {}\n"
 
 

@@ -15,6 +15,8 @@ CASES = {
     "gb200-gke": criteria("gke", "gb200", "--os", "cos"),
     "gb300-generic": criteria("generic", "gb300", "--os", "ubuntu"),
     "b200-any": ["--recipe", _RECIPES / "b200-any.yaml", "--node-selector", "pool=gpu"],
+    "h200-generic-ib": ["--recipe", _RECIPES / "h200-generic.yaml", "--fabric", "ib", *PAIR],
+    "h200-generic-roce": ["--recipe", _RECIPES / "h200-generic.yaml", "--fabric", "roce", *PAIR],
     "h100-eks-cre": [
         "--recipe",
         _RECIPES / "cre.yaml",

@@ -14,9 +14,11 @@ def worker(host, node):
     return {"name": f"{host}-abcde", "role": "node", "node": node, "hostname": host, "gpus": gpus}
 
 
-def save(run, log=None, folder="evidence", **record):
+def save(run, log=None, folder="evidence", marked=True, **record):
     if log is not False:
-        write(f"{folder}/{run['namespace']}/launcher.log", nccl.log() if log is None else log)
+        text = nccl.log() if log is None else log
+        mark = nccl.MARK.format(run["namespace"]) if marked else ""
+        write(f"{folder}/{run['namespace']}/launcher.log", text + mark)
     pods = [worker(f"w-{number}", node) for number, node in enumerate(run["nodes"] or ["gpu-00", "gpu-01"])]
     usual = {"formatVersion": 1, "run": run["name"], "outcome": "complete", "pods": pods}
     write(

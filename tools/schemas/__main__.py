@@ -15,6 +15,7 @@ SCHEMAS = {
     "lock": catalog.LOCK,
     "bundle": outputs.BUNDLE,
     "evidence": outputs.EVIDENCE,
+    "attempt": outputs.ATTEMPT,
     "report": outputs.REPORT,
 } | {f"kinds/{name.lower()}": schema for name, schema in kinds.KINDS.items()}
 

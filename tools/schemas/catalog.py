@@ -81,6 +81,12 @@ PIECE = closed(
     image=about("The workload image, which is {{image}} in templates", NAME),
     transport=about("What the log must prove", NAME),
     takesAllFabricDevices=BOOLEAN,
+    fabricResources=about(
+        "Globs. If the nodes lack `fabricResource` and offer just one of these, it is taken", NAMES
+    ),
+    preconditions=about(
+        "What the nodes must have, for the bundle's README", list_of(closed({"name": NAME, "text": NAME}))
+    ),
     podSecurity=POD_SECURITY,
     parameters=VALUES,
     runtime=about("Part of the TrainingRuntime's spec", OPEN),
@@ -115,6 +121,8 @@ QUALIFICATION = closed(
 TRANSPORT = closed(
     {"name": DNS_LABEL},
     networks=about("NCCL network names that count", NAMES),
+    otherNetworks=about("Names that are known not to count. Any unknown name is inconclusive", NAMES),
+    optional=about("A log that shows no transport may still pass", BOOLEAN),
     details=list_of(closed({"what": NAME, "line": NAME, "accept": NAME}, networks=NAMES, devices=NAME)),
     nvlink=one_of("required", "allowed"),
     poolLabel=about("A run's nodes must agree on this label", NAME),
@@ -127,7 +135,10 @@ SECTIONS = {
     "detectors": closed({"name": NAME, "criterion": one_of(*CRITERIA)}, providerID=NAME, osImage=NAME),
     "accelerators": closed({"name": NAME, "gpus": integer(1)}, cpuArch=NAME, products=NAMES),
     "instanceTypes": closed(
-        {"name": NAME, "service": NAME, "accelerator": NAME}, gpus=integer(1), devices=map_of(integer(1))
+        {"name": NAME, "service": NAME, "accelerator": NAME},
+        gpus=integer(1),
+        devices=map_of(integer(1)),
+        sameAs=about("The type whose floors hold for it too", NAME),
     ),
     "pieces": PIECE,
     "runtimes": PIECE,

@@ -2,6 +2,7 @@
 
 import msgspec
 
+from aicr_compile.formats.attempt import Attempt
 from aicr_compile.formats.bundle import Bundle
 from aicr_compile.formats.record import RunRecord
 from aicr_compile.formats.report import Report
@@ -15,4 +16,5 @@ def schema_of(model: type[msgspec.Struct]) -> Schema:
     return top | {"definitions": definitions}
 
 
+ATTEMPT = schema_of(Attempt)
 BUNDLE, EVIDENCE, REPORT = schema_of(Bundle), schema_of(RunRecord), schema_of(Report)

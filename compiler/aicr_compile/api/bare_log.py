@@ -1,5 +1,6 @@
 """Judges a log that no bundle describes: the catalog and the caller supply the rules."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import BinaryIO, NamedTuple, cast
@@ -11,13 +12,16 @@ from aicr_compile.compiler.load.catalog import load_catalog
 from aicr_compile.core.errors import Position, Problems, input_error, suggest
 from aicr_compile.core.located import Located
 from aicr_compile.core.sizes import parse_size
-from aicr_compile.evaluator.evaluate import BareCheck, evaluate_bare_log
-from aicr_compile.evaluator.logfile import chunks_of
+from aicr_compile.evaluator.evaluate import BareCheck, evaluate_bare_logs
 from aicr_compile.evaluator.parsers import PARSERS, nccl_tests
 from aicr_compile.evaluator.parsers.interface import Parser
 from aicr_compile.formats.demand import Demand, Metric, Transport
+from aicr_compile.formats.logfile import chunks_of
 from aicr_compile.formats.report import CURVE_METRIC, Report
+from aicr_compile.formats.stored import list_files
 from aicr_compile.formats.threshold import Threshold, parse_threshold
+
+Log = str | Path | BinaryIO  # a path may be a folder's
 
 
 class LogRules(NamedTuple):
@@ -32,13 +36,34 @@ class LogRules(NamedTuple):
     parameters: Mapping[str, str] = {}
 
 
-def judge_bare_log(log: str | Path | BinaryIO, rules: LogRules, data: Sequence[str | Path]) -> Report:
+def judge_bare_logs(logs: Sequence[Log], rules: LogRules, data: Sequence[str | Path]) -> Report:
     """Raises InputError for rules that are incomplete, or do not fit the check."""
     catalog = load_catalog(data)
     check = _named_check(catalog, rules.check) if rules.check else _any_all_reduce(rules)
-    source = Path(log) if isinstance(log, str) else log
-    name = source.name if isinstance(source, Path) else "standard input"
-    return evaluate_bare_log(name, chunks_of(source), _with_rules(check, catalog, rules))
+    sources = [
+        found for log in logs for found in (log_files(Path(log)) if isinstance(log, str | Path) else [log])
+    ]
+    if not sources:
+        raise input_error("--log", "there is no log to judge")
+    names = Counter(source.name for source in sources if isinstance(source, Path))
+
+    def name_of(source: Path | BinaryIO) -> str:
+        if not isinstance(source, Path):
+            return "standard input"
+        return source.name if names[source.name] == 1 else source.as_posix()
+
+    named = ((name_of(source), chunks_of(source)) for source in sources)
+    return evaluate_bare_logs(named, _with_rules(check, catalog, rules))
+
+
+def log_files(path: Path) -> list[Path]:
+    """The file; or every file in and below the folder, whatever its name, but for hidden ones."""
+    if not path.is_dir():
+        return [path]
+    names = sorted(name for name in list_files(path) if "/." not in f"/{name}")
+    if not names:
+        raise input_error(str(path), "this folder holds no file")
+    return [path / name for name in names]
 
 
 class _Kind(NamedTuple):

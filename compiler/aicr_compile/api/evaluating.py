@@ -2,11 +2,12 @@
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any
 
 from aicr_compile import reports
-from aicr_compile.api.bare_log import LogRules, judge_bare_log
-from aicr_compile.evaluator.evaluate import Evaluation, evaluate_bundle
+from aicr_compile.api.bare_log import Log, LogRules, judge_bare_logs
+from aicr_compile.core.duration import parse_duration
+from aicr_compile.evaluator.evaluate import Rules, evaluate_bundle
 from aicr_compile.evaluator.evidence import EvidenceFolder
 from aicr_compile.evaluator.snapshot import Snapshot
 from aicr_compile.formats.files import read_sweep_report
@@ -23,35 +24,36 @@ def evaluate(
     previous: str | Path | None = None,
     tolerance: float | None = None,
     strict: bool = False,
+    attempt: str | int | None = None,
+    max_age: str | None = None,
 ) -> dict[str, Any]:
-    """The report, as `evaluate --format json` prints it."""
-    checked = None if tolerance is None else parse_tolerance(str(tolerance))
-    return evaluate_stored(
-        StoredBundle(Path(bundle)), evidence, snapshot, previous, checked, strict
-    ).report.as_json()
+    """The report, as `evaluate --format json` prints it. `max_age` is a duration, such as "24h"."""
+    stored = StoredBundle(Path(bundle))
+    rules = read_rules(snapshot, previous, tolerance, strict, attempt, max_age)
+    return evaluate_bundle(stored.index, EvidenceFolder(Path(evidence)), rules).report.as_json()
 
 
-def evaluate_stored(
-    bundle: StoredBundle,
-    evidence: str | Path,
+def read_rules(
     snapshot: str | Path | None,
     previous: str | Path | None,
     tolerance: float | None,
     strict: bool,
-) -> Evaluation:
-    """Opens the files, and judges."""
-    return evaluate_bundle(
-        bundle.index,
-        EvidenceFolder(Path(evidence)),
+    attempt: str | int | None,
+    max_age: str | None,
+) -> Rules:
+    """Opens the files, and checks the values."""
+    return Rules(
         snapshot=Snapshot(Path(snapshot)) if snapshot else None,
         previous=read_sweep_report(Path(previous)) if previous else None,
-        tolerance=tolerance,
+        tolerance=None if tolerance is None else parse_tolerance(str(tolerance)),
         strict=strict,
+        attempt=None if attempt is None else str(attempt),
+        max_age=None if max_age is None else parse_duration(max_age, "--max-age"),
     )
 
 
 def evaluate_log(
-    log: str | Path | BinaryIO,
+    log: Log | Sequence[Log],
     *,
     transport: str | None = None,
     nodes: int | None = None,
@@ -62,11 +64,12 @@ def evaluate_log(
     accelerator: str = "",
     parameters: Mapping[str, str] | None = None,
 ) -> dict[str, Any]:
-    """The report on one log, by the rules of `check`. With none, it is an all-reduce, with no tolerance."""
+    """The report on logs, or folders of them. With no `check`, each is an all-reduce, with no tolerance."""
+    logs = list(log) if isinstance(log, Sequence) and not isinstance(log, str) else [log]
     thresholds = [threshold] if isinstance(threshold, str) else threshold
     checked = None if tolerance is None else parse_tolerance(str(tolerance))
-    return judge_bare_log(
-        log, LogRules(check, thresholds, transport, nodes, checked, accelerator, parameters or {}), data
+    return judge_bare_logs(
+        logs, LogRules(check, thresholds, transport, nodes, checked, accelerator, parameters or {}), data
     ).as_json()
 
 

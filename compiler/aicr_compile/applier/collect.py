@@ -11,6 +11,7 @@ from aicr_compile.applier.session import Session
 from aicr_compile.core.errors import RemoteError
 from aicr_compile.core.located import Json, dig, dotted
 from aicr_compile.core.quantity import same_amount
+from aicr_compile.formats.attempt import Attempt
 from aicr_compile.formats.bundle import RunObjects, RunSpec, waves
 from aicr_compile.formats.stored import StoredBundle
 
@@ -22,15 +23,19 @@ class Collected(NamedTuple):
     unfinished: str = ""
 
 
-def collect_bundle(session: Session, bundle: StoredBundle, evidence: Path, wait: bool) -> list[Collected]:
+def collect_bundle(
+    session: Session, bundle: StoredBundle, evidence: Path, attempt: Attempt, wait: bool
+) -> list[Collected]:
     results: list[Collected] = []
     for wave in waves(bundle.index.runs).values():
         with ThreadPoolExecutor(len(wave) if wait else 16) as pool:
-            results += pool.map(partial(_collect, session, bundle, evidence, wait), wave)
+            results += pool.map(partial(_collect, session, bundle, evidence, attempt, wait), wave)
     return results
 
 
-def _collect(session: Session, bundle: StoredBundle, evidence: Path, wait: bool, run: RunSpec) -> Collected:
+def _collect(
+    session: Session, bundle: StoredBundle, evidence: Path, attempt: Attempt, wait: bool, run: RunSpec
+) -> Collected:
     seconds = session.timeout or run.deadline_seconds
     check = bundle.index.checks[run.check]
     find = partial(session.kube.get, r.job_resource(check.job), run.namespace, run.job_name)
@@ -44,9 +49,7 @@ def _collect(session: Session, bundle: StoredBundle, evidence: Path, wait: bool,
                 return Collected(absent)
         drift = _drift(session, bundle.objects(run))
         # The evaluator refuses evidence of another workload.
-        origin = Origin(
-            "collect", bundle.index.digest, "changed on cluster" if drift else run.workload_digest
-        )
+        origin = Origin("collect", attempt, "changed on cluster" if drift else run.workload_digest)
         observer = Observer(session, run, check, fresh_folder(evidence, run.namespace), origin)
         observer.start()
         outcome, detail = observer.wait(seconds if wait else None)

@@ -13,14 +13,17 @@ from aicr_compile.core.schema import FORMAT_VERSION
 _HAMI_IMAGE = re.compile(r"(?:.*/)?hami(?::([^@]+))?(?:@.+)?")
 
 
-def take_inventory(kube: Kube) -> Json:
+def take_inventory(kube: Kube, gpu_resource: str = names.GPU) -> Json:
+    """A pod counts as using GPUs by this resource, and by the usual one."""
     in_use: Counter[str] = Counter()
     hami_tags: set[str] = set()
     for page in kube.pages(
         r.PODS, fieldSelector="status.phase!=Succeeded,status.phase!=Failed,spec.nodeName!="
     ):
         for pod in page["items"]:
-            in_use[pod["spec"]["nodeName"]] += _gpus(pod)
+            in_use[pod["spec"]["nodeName"]] += sum(
+                _gpus(pod, resource) for resource in {gpu_resource, names.GPU}
+            )
             hami_tags.update(_hami_tags(pod))
     items = [
         _trimmed(node, in_use[r.name_of(node)]) for page in kube.pages(r.NODES) for node in page["items"]
@@ -40,11 +43,11 @@ def _hami_tags(pod: Json) -> list[str]:
     return [match[1] or "latest" for image in images if (match := _HAMI_IMAGE.fullmatch(image))]
 
 
-def _gpus(pod: Json) -> int:
+def _gpus(pod: Json, resource: str) -> int:
     """As the scheduler counts: sidecars add to the containers, and other init containers run before them."""
 
     def of(container: Json) -> int:
-        return device_count(dig(container, "resources", "limits", names.GPU, default=0)) or 0
+        return device_count(dig(container, "resources", "limits", resource, default=0)) or 0
 
     inits = dig_list(pod, "spec", "initContainers")
     lasting = [

@@ -8,7 +8,7 @@ import json
 import math
 import threading
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from email.utils import parsedate_to_datetime
 from typing import Any, NamedTuple
 from urllib.parse import quote, urlencode
@@ -73,13 +73,19 @@ class ApiError(RemoteError):
 
 
 class Kube:
-    def __init__(self, settings: Any) -> None:
-        self._settings = settings
+    def __init__(self, settings: Any, config_files: Sequence[str] = ()) -> None:
+        self._settings, self.config_files = settings, config_files
         self._pool = client.ApiClient(settings).rest_client.pool_manager
         self._clock: tuple[float, float] | None = None
         self._answered = False
         self._down_at = -math.inf
         self._refreshing = threading.Lock()
+
+    @property
+    def address(self) -> str:
+        """The API server's, without any password in it."""
+        scheme, slashes, rest = str(self._settings.host).rpartition("://")
+        return scheme + slashes + rest.rpartition("@")[2]
 
     def now(self) -> float:
         """The server's time. Leases go by it, so that two machines' clocks need not agree."""

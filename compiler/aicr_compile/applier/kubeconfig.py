@@ -37,4 +37,4 @@ def connect(kubeconfig: Path | None, context: str | None) -> Kube:
             "pass --kubeconfig and --context, or set KUBECONFIG",
         ) from None
     settings.connection_pool_maxsize = 64
-    return Kube(settings)
+    return Kube(settings, source.split(os.pathsep))

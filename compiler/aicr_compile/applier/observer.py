@@ -23,9 +23,11 @@ from aicr_compile.core.files import numbered, os_error, write_atomically
 from aicr_compile.core.kubernetes import true_conditions
 from aicr_compile.core.located import Json, dig, dig_list
 from aicr_compile.core.names import LAUNCHER, WORKER
+from aicr_compile.formats.attempt import Attempt
 from aicr_compile.formats.bundle import CheckSpec, RunSpec
 from aicr_compile.formats.files import write_record
-from aicr_compile.formats.record import EventFacts, Outcome, RunRecord
+from aicr_compile.formats.logfile import log_hash
+from aicr_compile.formats.record import MOVED_ASIDE, EventFacts, Outcome, RunRecord
 
 Ending = tuple[Outcome, str]  # with its detail
 LEASE_LOST = "its Lease was taken over or deleted"
@@ -37,8 +39,8 @@ def fresh_folder(root: Path, namespace: str) -> Path:
     folder = root / namespace
     try:
         if folder.exists() or folder.is_symlink():
-            (root / ".previous").mkdir(exist_ok=True)
-            folder.rename(numbered(root / ".previous" / f"{namespace}."))
+            (root / MOVED_ASIDE).mkdir(exist_ok=True)
+            folder.rename(numbered(root / MOVED_ASIDE / f"{namespace}."))
         folder.mkdir(parents=True)
     except OSError as error:
         raise os_error(folder, "make the evidence folder", error) from None
@@ -46,10 +48,10 @@ def fresh_folder(root: Path, namespace: str) -> Path:
 
 
 class Origin(NamedTuple):
-    """What run.json says of who collected it, and from which bundle."""
+    """What run.json says of who collected it, and in which attempt."""
 
     collected_by: Literal["run", "collect"]
-    bundle_digest: str
+    attempt: Attempt
     workload_digest: str
 
 
@@ -180,7 +182,8 @@ class Observer:
             namespace=self._run.namespace,
             gate=self._run.gate,
             collected_by=self._origin.collected_by,
-            bundle_digest=self._origin.bundle_digest,
+            bundle_digest=self._origin.attempt.bundle_digest,
+            attempt=self._origin.attempt.id,
             workload_digest=self._origin.workload_digest,
             started_at=dig(job, "metadata", "creationTimestamp", default=timestamp(self._started)),
             finished_at=max(ended, default=timestamp(kube.now())),
@@ -204,4 +207,6 @@ class Observer:
             record.cre = self._chain.record()
             for name, tail in self._chain.failure_logs.items():
                 write_atomically(self._folder / f"{name}.failure.log", tail.encode(errors="replace"))
+        record.cluster.identity = self._origin.attempt.cluster
+        record.logs = {path.name: log_hash(path) for path in sorted(self._folder.glob("*.log"))}
         write_record(record, self._folder)

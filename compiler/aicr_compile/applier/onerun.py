@@ -14,6 +14,7 @@ from aicr_compile.applier.teardown import Remains, tear_down
 from aicr_compile.core.errors import InputError, RemoteError
 from aicr_compile.core.kubernetes import generated_claim_template
 from aicr_compile.core.located import Json, replaced
+from aicr_compile.formats.attempt import Attempt
 from aicr_compile.formats.bundle import CheckSpec, RunObjects, RunSpec
 
 _CLAIM_TEMPLATE_SECONDS = 120
@@ -25,7 +26,7 @@ class Task(NamedTuple):
     objects: RunObjects[Json]
     secrets: Sequence[Json]  # to copy in
     evidence: Path
-    bundle_digest: str
+    attempt: Attempt
     keep: bool
 
 
@@ -42,7 +43,7 @@ def carry_out(session: Session, task: Task, claim: Claim) -> Result:
     try:
         folder = fresh_folder(task.evidence, run.namespace)
         observer = Observer(
-            session, run, task.check, folder, Origin("run", task.bundle_digest, run.workload_digest)
+            session, run, task.check, folder, Origin("run", task.attempt, run.workload_digest)
         )
         try:
             observer.start()

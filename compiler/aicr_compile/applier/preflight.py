@@ -14,8 +14,7 @@ from aicr_compile.applier.session import Session
 from aicr_compile.applier.teardown import SLOW_NAMESPACE
 from aicr_compile.core.constraints import check_constraint
 from aicr_compile.core.errors import RemoteError, abbreviate
-from aicr_compile.core.located import Json, dig, dig_map, replaced
-from aicr_compile.core.names import GPU
+from aicr_compile.core.located import Json, dig_map, replaced
 from aicr_compile.formats.bundle import Bundle, RunObjects, RunSpec
 from aicr_compile.formats.record import ClusterFacts, NodeFacts, cluster_reader
 
@@ -86,25 +85,28 @@ def check_cluster(
 
 class _Brief(NamedTuple):
     labels: dict[str, str]
-    has_gpus: bool
+    devices: set[str]  # the resources that it has some of
     facts: NodeFacts
 
 
 def _brief(node: Json) -> _Brief:
-    has_gpus = dig(node, "status", "allocatable", GPU, default="0") != "0"
-    return _Brief(dig_map(node, "metadata", "labels"), has_gpus, node_facts(node))
+    devices = {name for name, amount in dig_map(node, "status", "allocatable").items() if amount != "0"}
+    return _Brief(dig_map(node, "metadata", "labels"), devices, node_facts(node))
 
 
 def _constraint_problems(
     session: Session, bundle: Bundle, nodes: dict[str, _Brief], named: set[str]
 ) -> list[str]:
-    selectors = [run.node_selector for run in bundle.runs if not run.nodes]
+    roaming = [run for run in bundle.runs if not run.nodes]
     # A run with only a selector can land on any node that it matches.
     targets = {
         name: node.facts
         for name, node in nodes.items()
         if name in named
-        or (node.has_gpus and any(selector.items() <= node.labels.items() for selector in selectors))
+        or any(
+            run.gpu_resource in node.devices and run.node_selector.items() <= node.labels.items()
+            for run in roaming
+        )
     }
     read = cluster_reader([ClusterFacts(session.kube.call("GET", "/version")["gitVersion"], targets)])
     problems = []

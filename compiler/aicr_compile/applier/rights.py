@@ -71,7 +71,14 @@ INSTALL_TRAINER: Rights = [
 ]
 COMMANDS: dict[str, Rights] = {
     "run": [*RUN, *PREFLIGHT, *(right for rights in BY_KIND.values() for right in rights)],
-    "collect": [*_OBSERVE, (r.TRAINJOBS, _WATCH), (r.BATCH_JOBS, _WATCH), (r.RUNTIMES, _GET), *_CRE_READ],
+    "collect": [
+        *_OBSERVE,
+        (r.NAMESPACES, _GET),
+        (r.TRAINJOBS, _WATCH),
+        (r.BATCH_JOBS, _WATCH),
+        (r.RUNTIMES, _GET),
+        *_CRE_READ,
+    ],
     "cleanup": [*_OWN, *_CRE_DELETE],
     "gc": [*_OWN, *_CRE_DELETE],
     "inventory": [(r.NODES, _LIST), (r.PODS, _LIST), (r.NETWORKS, _LIST)],

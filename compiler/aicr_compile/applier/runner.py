@@ -14,14 +14,15 @@ from aicr_compile.applier.session import Session
 from aicr_compile.applier.trainer import TrainerInstall
 from aicr_compile.core.errors import InputError, RemoteError, abbreviate, input_error
 from aicr_compile.core.located import Json
+from aicr_compile.formats.attempt import Attempt
 from aicr_compile.formats.bundle import waves
 from aicr_compile.formats.stored import StoredBundle
 
 
 class RunOptions(NamedTuple):
     evidence: Path
+    attempt: Attempt | None  # None for a dry run
     skip_preflight: bool = False
-    dry_run: bool = False
     keep: bool = False
     copy_secrets: Sequence[tuple[str, str]] = ()
 
@@ -52,7 +53,7 @@ def run_bundle(session: Session, bundle: StoredBundle, options: RunOptions) -> O
     preflight.check_namespaces(session, bundle.index.runs)
     secrets = [_read_secret(session, *source) for source in options.copy_secrets]
     outcome = Outcome(set(), [])
-    if options.dry_run:
+    if not options.attempt:
         preflight.dry_run(session, samples)
         return outcome
     if installs:
@@ -94,6 +95,7 @@ def _read_secret(session: Session, namespace: str, name: str) -> Json:
 def _run_waves(
     session: Session, bundle: StoredBundle, options: RunOptions, secrets: Sequence[Json], outcome: Outcome
 ) -> None:
+    assert options.attempt
     grouped = waves(bundle.index.runs).values()
     for number, wave in enumerate(grouped, 1):
         if session.stop.is_set():
@@ -108,7 +110,7 @@ def _run_waves(
                     bundle.objects(run),
                     secrets,
                     options.evidence,
-                    bundle.index.digest,
+                    options.attempt,
                     options.keep,
                 )
                 for run in wave

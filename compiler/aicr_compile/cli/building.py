@@ -9,9 +9,10 @@ from typer import Exit, Option
 from aicr_compile.api.door import options_of, sources_of
 from aicr_compile.api.inputs import Inputs
 from aicr_compile.cli.flags import format_flags, input_flags, with_flags
+from aicr_compile.cli.guard import refuse_inside_bundle
 from aicr_compile.cli.output import FAILED, emit, remark, say
 from aicr_compile.compiler.pipeline import compile_sources
-from aicr_compile.core.errors import input_error
+from aicr_compile.core.errors import abbreviate, input_error
 from aicr_compile.core.markup import count, printable
 from aicr_compile.formats.writing import differences, write_bundle
 
@@ -51,8 +52,12 @@ def build_command(
             raise Exit(FAILED)
         say(f"{output} is up to date")
     else:
+        refuse_inside_bundle("-o", output, itself_too=False)
         if kept := write_bundle(compiled.files(), output):
-            say(f"warning: files that the old bundle did not list were moved to {kept}")
+            say(
+                "warning: the old bundle had added or edited files; "
+                f"a copy of {abbreviate(kept.names)} is in {kept.folder}"
+            )
         say(
             f"wrote {count(len(compiled.runs), 'run')} in "
             f"{count(compiled.runs[-1].planned.wave, 'wave')} to {output}"

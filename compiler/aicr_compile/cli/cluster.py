@@ -13,10 +13,12 @@ from aicr_compile.applier.inventory import take_inventory
 from aicr_compile.applier.kubeconfig import connect
 from aicr_compile.applier.session import Session
 from aicr_compile.cli.flags import BundleFolder, OutputFile, namespaced, with_flags
+from aicr_compile.cli.guard import refuse_overwriting
 from aicr_compile.cli.output import FAILED, OK, REMOTE, emit, say
 from aicr_compile.core.duration import parse_duration
 from aicr_compile.core.errors import input_error, suggest
 from aicr_compile.core.markup import text_table
+from aicr_compile.core.names import GPU
 from aicr_compile.core.yamlwrite import dump, dump_all
 from aicr_compile.formats.stored import StoredBundle
 
@@ -86,6 +88,7 @@ def gc_command(
 def inventory_command(
     open_session: Callable[[], Session],
     form: Annotated[str, Option("--format", metavar="NAME", help="json or yaml.")] = "json",
+    gpu_resource: Annotated[str, Option(metavar="NAME", help="The resource by which pods hold GPUs.")] = GPU,
     output: OutputFile = None,
 ) -> None:
     """Print a cluster's nodes and the GPUs in use, for --inventory.
@@ -96,7 +99,10 @@ def inventory_command(
     """
     if form not in ("json", "yaml"):
         raise input_error("--format", f"unknown format {form!r}", "choose json or yaml")
-    inventory = take_inventory(open_session().kube)
+    refuse_overwriting(output, ())
+    kube = open_session().kube
+    refuse_overwriting(output, kube.config_files)
+    inventory = take_inventory(kube, gpu_resource)
     emit(
         dump(inventory) if form == "yaml" else json.dumps(inventory, indent=1, sort_keys=True) + "\n", output
     )

@@ -1,25 +1,32 @@
 """evaluate."""
 
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Exit, Option
 
-from aicr_compile.api.bare_log import LogRules, judge_bare_log
-from aicr_compile.api.evaluating import evaluate_stored
+from aicr_compile.api.bare_log import Log, LogRules, judge_bare_logs, log_files
+from aicr_compile.api.evaluating import read_rules
 from aicr_compile.cli.flags import DataFolders, OutputFile, ReportFormat, Tolerance, pairs
+from aicr_compile.cli.guard import refuse_inside_bundle, refuse_overwriting
 from aicr_compile.cli.output import BY_VERDICT, emit, say
 from aicr_compile.core.errors import input_error
 from aicr_compile.core.files import os_error, read_text, write_atomically
+from aicr_compile.evaluator.evaluate import evaluate_bundle
+from aicr_compile.evaluator.evidence import EvidenceFolder
 from aicr_compile.evaluator.quarantine import TITLE, quarantine_files
+from aicr_compile.formats.bundle import INDEX
 from aicr_compile.formats.stored import StoredBundle
 from aicr_compile.formats.threshold import parse_tolerance
 from aicr_compile.reports import check_format, render
 
 
 def evaluate_command(
-    folder: Annotated[Path | None, Argument(metavar="[DIR]", help="A bundle.")] = None,
+    paths: Annotated[
+        list[Path] | None, Argument(metavar="[DIR]", help="A bundle; or, after --log, more logs.")
+    ] = None,
     evidence: Annotated[Path | None, Option(metavar="DIR", help="What `run` or `collect` saved.")] = None,
     snapshot: Annotated[
         Path | None, Option(metavar="FILE", help="An aicr Snapshot, for the recipe's constraints.")
@@ -30,12 +37,24 @@ def evaluate_command(
     quarantine: Annotated[
         Path | None, Option(metavar="DIR", help="Write patches for the faulty nodes here.")
     ] = None,
+    attempt: Annotated[
+        str | None, Option(metavar="ID", help="Its id, or its number from 1. Default: the latest.")
+    ] = None,
+    max_age: Annotated[
+        str | None, Option(metavar="DURATION", help="Older evidence is inconclusive. Such as 24h.")
+    ] = None,
     tolerance: Tolerance = None,
     strict: Annotated[
-        bool, Option("--strict", help="A constraint with no reading is inconclusive; one that warns fails.")
+        bool,
+        Option(
+            "--strict", help="Also count failures of other attempts, and constraints that warn or go unread."
+        ),
     ] = False,
     log: Annotated[
-        Path | None, Option(metavar="FILE", help="In place of a bundle: one log, or - for stdin.")
+        list[Path] | None,
+        Option(
+            metavar="PATH", help="In place of a bundle: a log, a folder of logs, or - for stdin. Repeatable."
+        ),
     ] = None,
     check: Annotated[
         str | None,
@@ -82,7 +101,9 @@ def evaluate_command(
         "--set": settings or None,
     }
     for_bundle = {
-        "DIR": folder,
+        "DIR": next((path for path in paths or () if (path / INDEX).exists()), None),
+        "--attempt": attempt,
+        "--max-age": max_age,
         "--evidence": evidence,
         "--snapshot": snapshot,
         "--previous": previous,
@@ -101,21 +122,34 @@ def evaluate_command(
         rules = LogRules(
             check, threshold or (), transport, nodes, allowed, accelerator or "", pairs("--set", settings)
         )
-        report = judge_bare_log(sys.stdin.buffer if str(log) == "-" else log, rules, data or ())
-    elif folder and evidence:
-        bundle = StoredBundle(folder)
+        report = judge_bare_logs(_logs([*log, *(paths or ())], output, data or ()), rules, data or ())
+    elif paths and len(paths) == 1 and evidence:
+        bundle = StoredBundle(paths[0])
+        refuse_overwriting(output, (snapshot, previous))
+        if quarantine:
+            refuse_inside_bundle("--quarantine", quarantine)
         if quarantine and not bundle.index.sweep:
             raise input_error(
                 "--quarantine", "only a sweep can tell which node is at fault", "build with --sweep"
             )
-        evaluation = evaluate_stored(bundle, evidence, snapshot, previous, allowed, strict)
+        chosen = read_rules(snapshot, previous, allowed, strict, attempt, max_age)
+        evaluation = evaluate_bundle(bundle.index, EvidenceFolder(evidence), chosen)
         report = evaluation.report
         if quarantine:
             _write_patches(quarantine_files(evaluation, bundle.index), quarantine)
     else:
-        raise input_error("evaluate", "it needs a bundle and --evidence DIR, or --log FILE")
+        raise input_error("evaluate", "it needs one bundle and --evidence DIR, or --log FILE")
     emit(render(report, form), output)
     raise Exit(BY_VERDICT[report.verdict])
+
+
+def _logs(paths: Sequence[Path], output: Path | None, data: Sequence[Path]) -> list[Log]:
+    files = [found for path in dict.fromkeys(paths) if str(path) != "-" for found in log_files(path)]
+    from_stdin = Path("-") in paths
+    if from_stdin and sys.stdin is None:
+        raise input_error("--log", "standard input is closed")
+    refuse_overwriting(output, [*files, "/dev/stdin" if from_stdin else None], data)
+    return [*files, sys.stdin.buffer] if from_stdin else [*files]
 
 
 def _write_patches(files: dict[str, str], folder: Path) -> None:

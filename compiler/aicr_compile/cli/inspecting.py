@@ -8,6 +8,7 @@ from typer import Argument
 from aicr_compile.api.door import options_of, sources_of
 from aicr_compile.api.inputs import Inputs
 from aicr_compile.cli.flags import DataFolders, NoBuiltin, OutputFile, format_flags, input_flags, with_flags
+from aicr_compile.cli.guard import refuse_overwriting
 from aicr_compile.cli.output import emit, remark, say
 from aicr_compile.compiler.catalog.catalog import Catalog
 from aicr_compile.compiler.emit.explain import explain
@@ -58,6 +59,8 @@ def resolve_command(inputs: Inputs, output: OutputFile = None) -> None:
     Example:
       aicr-compile resolve --service eks --accelerator h100 --intent training
     """
+    read = (inputs.recipe, inputs.inventory, inputs.retest, inputs.trainer_manifests, *inputs.crds)
+    refuse_overwriting(output, read, inputs.data)
     resolved = resolve_recipe(options_of(inputs), sources_of(inputs))
     resolved.problems.stop_on_errors(inputs.strict)
     remark(resolved.problems)

@@ -9,6 +9,7 @@ import typer
 
 from aicr_compile.cli.output import BAD_INPUT, INTERNAL, REMOTE, say
 from aicr_compile.core.errors import InputError, RemoteError
+from aicr_compile.core.files import os_error
 from aicr_compile.version import __version__
 
 Commands = dict[str, Callable[..., None]]
@@ -108,6 +109,9 @@ def main() -> None:
         say(f"error: {error}")
         sys.exit(REMOTE)
     except Exception as error:
+        if isinstance(error, OSError) and error.filename:  # such as a loop of links, or a name too long
+            say(str(os_error(os.fsdecode(error.filename), "use it", error)))
+            sys.exit(BAD_INPUT)
         # Python's own exit code, 1, would read as a failed verdict.
         if os.environ.get("AICR_DEBUG"):
             sys.excepthook(type(error), error, error.__traceback__)

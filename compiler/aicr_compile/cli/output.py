@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
-from aicr_compile.core.errors import Problems
+from aicr_compile.core.errors import Problems, input_error
 from aicr_compile.core.files import os_error, write_atomically
 from aicr_compile.core.markup import printable
 
@@ -15,7 +15,7 @@ BY_VERDICT = {"pass": OK, "fail": FAILED, "inconclusive": INCONCLUSIVE}
 
 
 def say(text: str) -> None:
-    with suppress(OSError):  # A closed terminal must not stop a teardown.
+    with suppress(OSError, AttributeError):  # A closed terminal must not stop a teardown.
         sys.stderr.write(printable(text) + "\n")
         sys.stderr.flush()
 
@@ -31,6 +31,8 @@ def emit(text: str | Iterable[str], path: Path | None = None) -> None:
     if path and str(path) != "-":
         write_atomically(path, b"".join(pieces))
         return
+    if sys.stdout is None:
+        raise input_error("standard output", "it is closed", "redirect it to /dev/null instead")
     try:
         sys.stdout.buffer.writelines(pieces)
         sys.stdout.buffer.flush()

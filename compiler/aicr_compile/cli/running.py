@@ -3,25 +3,28 @@
 import os
 import signal
 import sys
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
 from typer import Option
 
+from aicr_compile.applier.attempt import attempting, note_cluster
 from aicr_compile.applier.collect import collect_bundle
 from aicr_compile.applier.runner import RunOptions, run_bundle
 from aicr_compile.applier.session import Session
 from aicr_compile.cli.cluster import CopySecret, TeardownTimeout, cluster_flags, exit_for
 from aicr_compile.cli.flags import BundleFolder, ReportFormat, Tolerance, namespaced, with_flags
+from aicr_compile.cli.guard import refuse_inside_bundle
 from aicr_compile.cli.output import BY_VERDICT, INCONCLUSIVE, OK, emit, say
 from aicr_compile.core.duration import parse_duration
 from aicr_compile.core.errors import input_error
 from aicr_compile.core.files import check_writable
-from aicr_compile.evaluator.evaluate import evaluate_bundle
+from aicr_compile.evaluator.evaluate import Rules, evaluate_bundle
 from aicr_compile.evaluator.evidence import EvidenceFolder
+from aicr_compile.formats.attempt import Attempt
 from aicr_compile.formats.files import read_sweep_report
 from aicr_compile.formats.stored import StoredBundle
 from aicr_compile.formats.threshold import parse_tolerance
@@ -41,7 +44,11 @@ Grace = Annotated[
 ]
 
 
-def _for_runs(session: Session, timeout: str | None, grace: str) -> Session:
+def _limits(timeout: str | None, grace: str) -> tuple[float | None, float]:
+    return parse_duration(timeout, "--timeout") if timeout else None, parse_duration(grace, "--grace")
+
+
+def _for_runs(session: Session, timeout: float | None, grace: float) -> Session:
     """From here on a signal only asks to stop, so that evidence is saved and teardown runs."""
 
     def on_signal(number: int, frame: object) -> None:
@@ -50,11 +57,6 @@ def _for_runs(session: Session, timeout: str | None, grace: str) -> Session:
         with suppress(OSError):  # Not through sys.stderr, whose lock this thread may hold.
             os.write(2, b"interrupted: saving evidence and tearing down, please wait\n")
 
-    limits = replace(
-        session,
-        timeout=parse_duration(timeout, "--timeout") if timeout else None,
-        grace=parse_duration(grace, "--grace"),
-    )
     for name in ("SIGINT", "SIGTERM", "SIGHUP"):
         if (number := getattr(signal, name, None)) and not (
             name == "SIGHUP" and signal.getsignal(number) == signal.SIG_IGN
@@ -65,15 +67,27 @@ def _for_runs(session: Session, timeout: str | None, grace: str) -> Session:
 
         with suppress(ValueError, OSError):
             resource.setrlimit(resource.RLIMIT_NOFILE, (resource.getrlimit(resource.RLIMIT_NOFILE)[1],) * 2)
-    return limits
+    return replace(session, timeout=timeout, grace=grace)
 
 
-def _check_evidence_folder(evidence: Path, bundle: Path) -> None:
-    if evidence.resolve().is_relative_to(bundle.resolve()):
-        raise input_error(
-            "--evidence", "evidence inside the bundle would break its checksums", "name a folder beside it"
-        )
+def _check_evidence_folder(evidence: Path) -> None:
+    refuse_inside_bundle("--evidence", evidence)
     check_writable(evidence)
+
+
+@contextmanager
+def _attempt_on(
+    open_session: Callable[[], Session], bundle: StoredBundle, evidence: Path | None
+) -> Iterator[tuple[Session, Attempt | None]]:
+    """With no evidence folder it is a dry run, which is no attempt."""
+    if not evidence:
+        yield open_session(), None
+        return
+    _check_evidence_folder(evidence)
+    with attempting(bundle.index, evidence) as attempt:
+        session = open_session()
+        note_cluster(attempt, session.kube, evidence)
+        yield session, attempt
 
 
 @with_flags(open_session=cluster_flags)
@@ -111,38 +125,28 @@ def run_command(
     check_format(form)
     bundle, earlier = StoredBundle(folder), read_sweep_report(previous) if previous else None
     allowed = None if tolerance is None else parse_tolerance(tolerance)
-    if not dry_run:
-        if not evidence:
-            raise input_error("--evidence", "run needs a folder for the evidence", "add --evidence DIR")
-        _check_evidence_folder(evidence, folder)
+    if not dry_run and not evidence:
+        raise input_error("--evidence", "run needs a folder for the evidence", "add --evidence DIR")
     if earlier and not bundle.index.sweep:
         raise input_error("--previous", "only a sweep has earlier rounds to merge")
-    options = RunOptions(
-        evidence or Path(),
-        skip_preflight,
-        dry_run,
-        keep,
-        [namespaced("--copy-secret", text) for text in copy_secret or ()],
-    )
-    times = (
-        parse_duration(teardown_timeout, "--teardown-timeout"),
-        max(2, round(parse_duration(lease_duration, "--lease-duration"))),
-    )
-    session = replace(
-        _for_runs(open_session(), timeout, grace), teardown_timeout=times[0], lease_seconds=times[1]
-    )
-    outcome = run_bundle(session, bundle, options)
-    if not outcome.saved:
-        if dry_run:
-            say("the dry run passed; nothing was created")
+    secrets = [namespaced("--copy-secret", text) for text in copy_secret or ()]
+    limits = _limits(timeout, grace)
+    teardown_seconds = parse_duration(teardown_timeout, "--teardown-timeout")
+    lease_seconds = max(2, round(parse_duration(lease_duration, "--lease-duration")))
+    with _attempt_on(open_session, bundle, None if dry_run else evidence) as (session, attempt):
+        if earlier and earlier.cluster and attempt and earlier.cluster.differs_from(attempt.cluster):
+            raise input_error("--previous", f"the report is of another cluster, {earlier.cluster.describe()}")
+        session = replace(
+            _for_runs(session, *limits), teardown_timeout=teardown_seconds, lease_seconds=lease_seconds
+        )
+        options = RunOptions(evidence or Path(), attempt, skip_preflight, keep, secrets)
+        outcome = run_bundle(session, bundle, options)
+    if not attempt:
+        say("the dry run passed; nothing was created")
+    if not attempt or not outcome.saved:
         raise exit_for(outcome.problems)
-    report = evaluate_bundle(
-        bundle.index,
-        EvidenceFolder(options.evidence),
-        previous=earlier,
-        tolerance=allowed,
-        only=outcome.saved,
-    ).report
+    rules = Rules(previous=earlier, tolerance=allowed, attempt=attempt.id)
+    report = evaluate_bundle(bundle.index, EvidenceFolder(options.evidence), rules).report
     emit(render(report, form))
     raise exit_for(outcome.problems, BY_VERDICT[report.verdict])
 
@@ -165,8 +169,10 @@ def collect_command(
       aicr-compile collect out --evidence evidence --wait
     """
     bundle = StoredBundle(folder)
-    _check_evidence_folder(evidence, folder)
-    results = collect_bundle(_for_runs(open_session(), timeout, grace), bundle, evidence, wait)
+    limits = _limits(timeout, grace)
+    with _attempt_on(open_session, bundle, evidence) as (session, attempt):
+        assert attempt
+        results = collect_bundle(_for_runs(session, *limits), bundle, evidence, attempt, wait)
     unfinished = [result.unfinished for result in results if result.unfinished]
     for text in unfinished:
         say(f"warning: {text}")

@@ -9,6 +9,7 @@ from typer import Argument, Exit, Option
 from aicr_compile.api.door import options_of, sources_of
 from aicr_compile.api.inputs import Inputs
 from aicr_compile.cli.flags import BundleFolder, MirrorFlags, input_flags, pairs, with_flags
+from aicr_compile.cli.guard import refuse_inside_bundle
 from aicr_compile.cli.output import FAILED, OK, emit, say
 from aicr_compile.compiler.load.datafolder import LOCK, SUFFIXES
 from aicr_compile.compiler.options import CRITERIA
@@ -54,6 +55,8 @@ def lock_command(
     if update == check and (update or everything):
         raise input_error("lock", "pass one of --update and --check")
     folder = Path(inputs.data[-1])
+    if not check:
+        refuse_inside_bundle("--data", folder)
     paths = [inside(folder, Path(LOCK).with_suffix(suffix).as_posix()) for suffix in SUFFIXES[:2]]
     path = next((path for path in paths if path.exists()), paths[0])
     # The folder is made only when there is something to write.

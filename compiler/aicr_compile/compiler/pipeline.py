@@ -11,7 +11,6 @@ from aicr_compile.compiler.pin.objects import pin_object, pin_template
 from aicr_compile.compiler.pin.pinner import Pinner, read_locks
 from aicr_compile.compiler.pin.reference import parse_image
 from aicr_compile.compiler.plan.detect import detect_criteria
-from aicr_compile.compiler.plan.hami import HAMI_VERSION
 from aicr_compile.compiler.plan.inventory import Inventory, read_inventory
 from aicr_compile.compiler.plan.option_checks import check_options
 from aicr_compile.compiler.plan.plan import Fleet, Means, make_plan
@@ -43,8 +42,7 @@ def resolve_recipe(options: Options, sources: Sources) -> Resolved:
     catalog = Catalog(sources.layers, problems)
     inventory, detected = None, {}
     if sources.inventory:
-        hami_version = str(options.checks.parameters.get(HAMI_VERSION, "")).strip()
-        inventory = read_inventory(sources.inventory, catalog, hami_version, problems)
+        inventory = read_inventory(sources.inventory, catalog, options.checks.parameters, problems)
         detected = detect_criteria(inventory, options.nodes, catalog)
     recipe = resolve(options.recipe, sources.layers, sources.recipe, catalog["criteria"], detected, problems)
     return Resolved(recipe, catalog, inventory, problems)

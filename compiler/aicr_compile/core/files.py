@@ -67,6 +67,17 @@ def inside(folder: Path, relative: str) -> Path:
     return path
 
 
+def real_path(path: Path) -> Path:
+    """With every link followed. It need not exist, but it must be a name that could."""
+    try:
+        path.stat()
+    except (FileNotFoundError, NotADirectoryError):
+        pass
+    except OSError as error:
+        raise os_error(path, "use it", error) from None
+    return Path(os.path.realpath(path))
+
+
 def link_refused(path: Path | str) -> InputError:
     return input_error(str(path), "symbolic links are not followed", "put the file itself here")
 
@@ -91,7 +102,7 @@ def write_atomically(path: Path, content: bytes) -> None:
 
 def check_writable(folder: Path) -> None:
     """That it is a folder which can be written to, or could be made, without making it."""
-    existing = next(path for path in (folder, *folder.resolve().parents) if path.exists())
+    existing = next(path for path in (folder, *real_path(folder).parents) if path.exists())
     if not existing.is_dir() or not os.access(existing, os.W_OK):
         raise input_error(
             str(folder), f"cannot write here: {existing} is not a folder that can be written to"

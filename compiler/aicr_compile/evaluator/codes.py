@@ -13,7 +13,8 @@ Code = Literal[
     "log-missing", "log-cut", "log-gap", "log-overflow", "json-malformed",
     # NCCL
     "values-right", "wrong-values", "values-unchecked", "ranks-complete", "too-few-ranks", "ranks-split",
-    "ranks-unlisted", "transport-proven", "wrong-transport", "transport-unproven", "output-missing",
+    "ranks-unlisted", "transport-proven", "wrong-transport", "transport-unproven", "network-unknown",
+    "transport-waived", "output-missing",
     "header-missing", "row-unreadable", "bandwidth-missing", "size-lowered", "other-collective",
     "other-workload", "several-runs",
     # Pods and nodes
@@ -22,7 +23,8 @@ Code = Literal[
     "workers-gone", "gate-failed",
     # The applier and the evidence
     "run-timed-out", "run-stuck", "run-interrupted", "run-error", "run-unfinished", "evidence-missing",
-    "evidence-refused", "log-only",
+    "evidence-refused", "evidence-stale", "evidence-too-old", "marker-missing", "log-identical",
+    "failed-in-other-attempt", "log-only",
     # CRE
     "cre-failed", "cre-unfinished", "cre-not-started", "cre-objects-missing", "cre-nodes-unknown",
     "cre-dropped-node", "cre-split-group", "measurement-missing", "measurement-foreign",

@@ -1,28 +1,31 @@
 """Builds the report."""
 
+import time
 from collections import Counter
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
+from msgspec import UNSET
 from msgspec.structs import replace
 
 from aicr_compile.core.constraints import GPU_NODE_LABEL, Constraint, ConstraintResult, check_constraint
 from aicr_compile.core.errors import abbreviate, input_error
 from aicr_compile.core.markup import count
 from aicr_compile.core.names import SIMULATED
+from aicr_compile.evaluator.attempts import choose_attempt, judge_attempt
 from aicr_compile.evaluator.diagnosis import flag_outliers, judge_nodes
+from aicr_compile.evaluator.earlier import discount_if_old, judged_again
 from aicr_compile.evaluator.evidence import EvidenceFolder
 from aicr_compile.evaluator.findings import FAIL, INCONCLUSIVE, PASS
 from aicr_compile.evaluator.judging import judge_output
 from aicr_compile.evaluator.parsers.interface import Output, Parser
 from aicr_compile.evaluator.results import reported_run, reported_skip
-from aicr_compile.evaluator.runs import judge_run
 from aicr_compile.evaluator.snapshot import Snapshot
 from aicr_compile.formats.bundle import Bundle, Sweep
 from aicr_compile.formats.demand import Demand
 from aicr_compile.formats.record import ClusterFacts, NodeFacts, cluster_reader
-from aicr_compile.formats.report import STATUSES, Report, ReportedRun
-from aicr_compile.formats.threshold import Threshold
+from aicr_compile.formats.report import STATUSES, Report, ReportedAttempt, ReportedRun
+from aicr_compile.formats.threshold import Threshold, doubt_about
 
 
 class Evaluation(NamedTuple):
@@ -41,66 +44,93 @@ class BareCheck(NamedTuple):
     thresholds: list[Threshold]
 
 
-def evaluate_bundle(
-    bundle: Bundle,
-    folder: EvidenceFolder,
-    *,
-    snapshot: Snapshot | None = None,
-    previous: Report | None = None,
-    tolerance: float | None = None,
-    strict: bool = False,
-    only: Collection[str] | None = None,
-) -> Evaluation:
-    """`only` names the runs whose evidence may count: after `run`, those that it has just saved."""
+class Rules(NamedTuple):
+    """What the caller adds to a bundle's own."""
+
+    snapshot: Snapshot | None = None
+    previous: Report | None = None
+    tolerance: float | None = None
+    strict: bool = False
+    attempt: str | None = None
+    max_age: float | None = None  # in seconds
+
+
+def evaluate_bundle(bundle: Bundle, folder: EvidenceFolder, rules: Rules) -> Evaluation:
+    """The report on one attempt."""
+    previous = rules.previous
     if previous and not bundle.sweep:
         raise input_error("--previous", "only a sweep has earlier rounds to merge")
-    report, records = _blank_report(strict), []
-    for run in bundle.runs:
-        if tolerance is not None:
-            run = replace(
-                run, thresholds=[threshold.with_tolerance(tolerance) for threshold in run.thresholds]
-            )
-        evidence = folder.find(run) if only is None or run.name in only else None
-        report.runs.append(judge_run(bundle, run, evidence))
-        if evidence and evidence.record:
-            records.append(evidence.record)
+    runs = [replace(run, thresholds=_with_tolerance(run.thresholds, rules.tolerance)) for run in bundle.runs]
+    report, attempts = _blank_report(rules.strict), folder.attempts_of(runs)
+    attempt = choose_attempt(attempts, rules.attempt)
+    report.runs, records = judge_attempt(bundle, runs, folder, attempt, rules.strict)
+    report.attempts = [ReportedAttempt(item.id, item.started_at, item.cluster) for item in attempts]
+    report.attempt = next((item for item in report.attempts if item.id == attempt.id), UNSET)
+    report.cluster = attempt.cluster
+
     clusters = [record.cluster for record in sorted(records, key=lambda record: record.finished_at)]
     facts = {name: node for cluster in clusters for name, node in cluster.nodes.items()}
     report.bundle_digest, report.criteria = bundle.digest, bundle.criteria
     report.simulated = any(SIMULATED in node.labels for node in facts.values())
-    report.constraints = _constraints(bundle.constraints, snapshot, clusters)
-    if only is None and not previous and (unclaimed := folder.unclaimed()):
+    report.constraints = _constraints(bundle.constraints, rules.snapshot, clusters)
+    if not rules.attempt and not previous and (unclaimed := folder.unclaimed()):
         report.notes.append(f"no run of this bundle matches the evidence in {abbreviate(unclaimed)}")
     if previous:
-        _add_earlier_rounds(report, previous)
+        _add_earlier_rounds(report, previous, bundle, rules.tolerance)
+    for entry in report.runs if rules.max_age else ():
+        discount_if_old(entry, rules.max_age or 0, time.time())
     if bundle.sweep:
         _add_nodes(report, bundle, bundle.sweep, previous)
     report.runs += map(reported_skip, bundle.skipped)
     return Evaluation(_concluded(report), facts)
 
 
-def evaluate_bare_log(name: str, chunks: Iterable[bytes], check: BareCheck) -> Report:
-    """The report on a program's output alone."""
-    judgement = judge_output(check.parser, Output(chunks), check.demand)
-    entry = reported_run(name, check.name, check.thresholds, judgement.findings, judgement)
-    entry.transport = check.demand.transport["name"] if check.demand.transport else None
-    entry.evidence = "log-only"
-    return _concluded(replace(_blank_report(strict=False), runs=[entry]))
+def evaluate_bare_logs(logs: Iterable[tuple[str, Iterable[bytes]]], check: BareCheck) -> Report:
+    """The report on programs' output alone. Each log comes with its name."""
+    report, metrics = _blank_report(strict=False), {metric["name"]: metric for metric in check.demand.metrics}
+    for name, chunks in logs:
+        judgement = judge_output(check.parser, Output(chunks), check.demand)
+        entry = reported_run(name, check.name, check.thresholds, judgement.findings, judgement)
+        entry.transport = check.demand.transport["name"] if check.demand.transport else None
+        entry.evidence = "log-only"
+        report.runs.append(entry)
+    report.notes += filter(None, (doubt_about(item, metrics[item.metric]) for item in check.thresholds))
+    return _concluded(report)
 
 
 def _blank_report(strict: bool) -> Report:
     return Report(format_version=1, verdict=INCONCLUSIVE, summary="", runs=[], strict=strict)
 
 
-def _add_earlier_rounds(report: Report, previous: Report) -> None:
+def _with_tolerance(thresholds: Sequence[Threshold], tolerance: float | None) -> list[Threshold]:
+    return [item if tolerance is None else item.with_tolerance(tolerance) for item in thresholds]
+
+
+def _add_earlier_rounds(report: Report, previous: Report, bundle: Bundle, tolerance: float | None) -> None:
     if previous.criteria and previous.criteria != report.criteria:
         raise input_error("--previous", "the report is of a recipe with other criteria")
-    current = {run.workload_digest for run in report.runs}  # no run counts twice
-    report.runs[:0] = [
-        replace(run, previous=True)
-        for run in previous.runs
-        if run.verdict != "skipped" and run.workload_digest not in current
-    ]
+    if previous.cluster and report.cluster and previous.cluster.differs_from(report.cluster):
+        message = (
+            f"the report is of the cluster {previous.cluster.describe()}, "
+            f"and this evidence of {report.cluster.describe()}"
+        )
+        raise input_error("--previous", message)
+    if not (report.cluster and report.cluster.describe()):
+        report.cluster = previous.cluster
+    today = {
+        **(bundle.sweep.thresholds if bundle.sweep else {}),
+        **{run.check: run.thresholds for run in bundle.runs},
+    }
+    # For a check that the bundle does not know, the floor stays, with no more tolerance than today's.
+    usual = max(item.tolerance for thresholds in today.values() for item in thresholds)
+    current, earlier = {run.workload_digest for run in report.runs}, []  # no run counts twice
+    for run in previous.runs:
+        if run.verdict != "skipped" and run.workload_digest not in current:
+            thresholds = today.get(run.check) or [
+                item.with_tolerance(min(item.tolerance, usual)) for item in run.thresholds
+            ]
+            earlier.append(judged_again(run, _with_tolerance(thresholds, tolerance)))
+    report.runs[:0] = earlier
     report.simulated = bool(report.simulated or previous.simulated)
     # A retest sees only some nodes, so it cannot clear what an earlier round found on others.
     before = {(item.name, item.expected): item for item in previous.constraints}
@@ -163,7 +193,24 @@ def _concluded(report: Report) -> Report:
         _tally("constraint", constraints, ("fail", "warning", "not-checked", "pass")),
     )
     report.summary = "; ".join(filter(None, tallies))
+    report.notes += _caveats(report.runs)
     return report
+
+
+def _caveats(runs: Sequence[ReportedRun]) -> Iterator[str]:
+    """What a reader must know even of runs that passed, whose details a large report leaves out."""
+    caveats = {
+        "failed in another attempt": [run for run in runs if run.other_failures],
+        "had only a log, which does not show when, where or in what image it ran": [
+            run for run in runs if run.evidence == "log-only"
+        ],
+        "had no proof of the transport": [
+            run for run in runs if any(item.code == "transport-waived" for item in run.findings)
+        ],
+    }
+    for text, found in caveats.items():
+        if found:
+            yield f"{count(len(found), 'run')} {text}: {abbreviate(run.name for run in found)}"
 
 
 def _tally(noun: str, counts: Counter[str], order: Sequence[str]) -> str:

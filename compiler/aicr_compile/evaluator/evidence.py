@@ -1,55 +1,109 @@
-"""Finds each run's evidence in an evidence folder."""
+"""Finds each run's evidence in an evidence folder, by the attempt that left it."""
 
+from collections import defaultdict
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from aicr_compile.core.errors import InputError, input_error
 from aicr_compile.core.files import inside, link_refused, os_error
+from aicr_compile.core.moments import moment_of
+from aicr_compile.evaluator.codes import Code
+from aicr_compile.formats.attempt import UNRECORDED, Attempt
 from aicr_compile.formats.bundle import RunSpec
-from aicr_compile.formats.files import read_record
-from aicr_compile.formats.record import LAUNCHER_LOG, RECORD, RunRecord
+from aicr_compile.formats.files import read_attempts, read_record
+from aicr_compile.formats.logfile import launcher_log_in, log_hash
+from aicr_compile.formats.record import MOVED_ASIDE, RECORD, RunRecord
 
 
 class Evidence(NamedTuple):
+    """One folder of it."""
+
     folder: str
     record: RunRecord | None = None  # run.json
     log: Path | None = None
     refusal: str = ""  # why this cannot count for the run
+    refusal_code: Code = "evidence-refused"
+
+    @property
+    def attempt(self) -> str:
+        """The id of the one that left it."""
+        return (self.record and self.record.attempt) or UNRECORDED
 
 
 class EvidenceFolder:
+    """What any number of attempts, of any number of bundles, have left in one place."""
+
     def __init__(self, root: Path) -> None:
         if not root.is_dir():
             raise input_error(str(root), "no such evidence folder", "`run` and `collect` write one")
-        try:
-            paths = sorted(path for path in root.iterdir() if not path.name.startswith(".") and path.is_dir())
-        except OSError as error:
-            raise os_error(root, "read it", error) from None
-        self._by_folder = {path.name: _read(path) for path in paths}
+        self._attempts = read_attempts(root)
+        self._by_folder = {path.name: _read(path, path.name) for path in _folders(root)}
+        moved = [_read(path, f"{MOVED_ASIDE}/{path.name}") for path in _folders(root / MOVED_ASIDE)]
         self._claimed: set[str] = set()
-        recorded = sorted(
-            ((e.record, e) for e in self._by_folder.values() if e.record),
-            key=lambda pair: pair[0].started_at,
-        )
-        self._by_digest = {
-            record.workload_digest: evidence for record, evidence in recorded
-        }  # the newest wins
-        self._by_run = {record.run: evidence for record, evidence in recorded}
+        self._by_digest: dict[str, list[Evidence]] = defaultdict(list)  # the oldest first
+        self._by_run: dict[str, Evidence] = {}
+        recorded = [(found.record, found) for found in (*moved, *self._by_folder.values()) if found.record]
+        for record, evidence in sorted(recorded, key=lambda pair: pair[0].started_at):
+            self._by_digest[record.workload_digest].append(evidence)
+            if evidence.folder in self._by_folder:
+                self._by_run[record.run] = evidence
 
-    def find(self, run: RunSpec) -> Evidence | None:
-        own, digest = self._by_folder.get(run.namespace), run.workload_digest
-        if own and (not own.record or own.record.workload_digest == digest):
+    def attempts_of(self, runs: Sequence[RunSpec]) -> list[Attempt]:
+        """Those with any of these runs, the oldest first. If one's file is lost, its runs tell of it."""
+        digests = {run.workload_digest for run in runs}
+        attempts = {
+            attempt.id: attempt for attempt in self._attempts if not digests.isdisjoint(attempt.workloads)
+        }
+        on_file = set(attempts)
+        for evidence in (evidence for run in runs for evidence in self._by_digest[run.workload_digest]):
+            if evidence.attempt not in on_file and (record := evidence.record):
+                told = attempts.setdefault(
+                    evidence.attempt, Attempt(1, evidence.attempt, record.started_at, [])
+                )
+                told.started_at = min(told.started_at, record.started_at)
+                if record.finished_at >= told.ended_at:
+                    told.ended_at, told.cluster = record.finished_at, record.cluster.identity
+        if any((own := self._by_folder.get(run.namespace)) and own.log and not own.record for run in runs):
+            attempts.setdefault(UNRECORDED, Attempt(1, UNRECORDED, "", []))
+        return sorted(
+            attempts.values(), key=lambda item: (item.id != UNRECORDED, moment_of(item.last_seen_at) or 0)
+        )
+
+    def find(self, run: RunSpec, attempt: Attempt) -> Evidence | None:
+        """What counts for this run in that attempt; or else what looks as if it did, with a refusal."""
+        own, of_this_run = self._by_folder.get(run.namespace), self._by_digest[run.workload_digest]
+        self._claimed.update(evidence.folder for evidence in of_this_run)
+        # With no ids to go by, only what has not been moved aside can be of the latest.
+        counting = [
+            evidence
+            for evidence in of_this_run
+            if evidence.attempt == attempt.id
+            and (attempt.id != UNRECORDED or evidence.folder in self._by_folder)
+        ]
+        if own and not own.record and (not counting or attempt.id == UNRECORDED):
             found: Evidence | None = own
+        elif counting:
+            found = own if own and any(own is evidence for evidence in counting) else counting[-1]
         else:
-            found = self._by_digest.get(digest) or own or self._by_run.get(run.name)
-        if found:
-            self._claimed.add(found.folder)
-        if found and found.record and (other := found.record.workload_digest) != digest:
-            refusal = f"it is of another workload ({other[:19]}, and this run is {digest[:19]})"
-            return Evidence(found.folder, refusal=refusal)
-        return found
+            found = own or self._by_run.get(run.name)
+        if not found:
+            return None
+        self._claimed.add(found.folder)
+        return _refused(found, run, attempt) or found
+
+    def other_evidence(self, run: RunSpec, attempt: Attempt, counted: Evidence | None) -> list[Evidence]:
+        """Of the same run, at another time, on the same cluster."""
+        return [
+            evidence
+            for evidence in self._by_digest[run.workload_digest]
+            if evidence is not counted
+            and evidence.record
+            and not evidence.record.cluster.identity.differs_from(attempt.cluster)
+        ]
 
     def unclaimed(self) -> list[str]:
+        """The folders that no run has asked for."""
         return [
             name
             for name, evidence in self._by_folder.items()
@@ -57,17 +111,43 @@ class EvidenceFolder:
         ]
 
 
-def _read(folder: Path) -> Evidence:
+def _refused(found: Evidence, run: RunSpec, attempt: Attempt) -> Evidence | None:
+    if not (record := found.record):
+        if found.log and attempt.earlier_logs and log_hash(found.log) in attempt.earlier_logs:
+            return Evidence(
+                found.folder,
+                refusal=f"it was saved before the attempt {attempt.id}",
+                refusal_code="evidence-stale",
+            )
+        return None
+    if record.workload_digest != run.workload_digest:
+        digests = f"{record.workload_digest[:19]}, and this run is {run.workload_digest[:19]}"
+        return Evidence(found.folder, refusal=f"it is of another workload ({digests})")
+    if found.attempt != attempt.id:
+        refusal = f"it is of the attempt {found.attempt}, and the attempt {attempt.id} left none"
+        return Evidence(found.folder, refusal=refusal, refusal_code="evidence-stale")
+    if record.cluster.identity.differs_from(attempt.cluster):
+        return Evidence(
+            found.folder, refusal=f"it is of another cluster, {record.cluster.identity.describe()}"
+        )
+    return None
+
+
+def _folders(root: Path) -> list[Path]:
+    try:
+        paths = root.iterdir() if root.is_dir() else ()
+        return sorted(path for path in paths if not path.name.startswith(".") and path.is_dir())
+    except OSError as error:
+        raise os_error(root, "read it", error) from None
+
+
+def _read(folder: Path, name: str) -> Evidence:
     """One broken folder must not keep a fleet from being judged, so its error becomes its verdict."""
     try:
         if folder.is_symlink():
             raise link_refused(folder)
-        logs = (inside(folder, name) for name in (LAUNCHER_LOG, f"{LAUNCHER_LOG}.gz"))
-        log = next((path for path in logs if path.is_file()), None)
-        if not (path := inside(folder, RECORD)).is_file():
-            return Evidence(folder.name, None, log)
-        record = read_record(path)
+        log, path = launcher_log_in(folder), inside(folder, RECORD)
+        return Evidence(name, read_record(path) if path.is_file() else None, log)
     except InputError as error:
         found = error.diagnostics[0]
-        return Evidence(folder.name, refusal=f"{Path(found.at.file).name}: {found.message}")
-    return Evidence(folder.name, record, log)
+        return Evidence(name, refusal=f"{Path(found.at.file).name}: {found.message}")

@@ -1,8 +1,10 @@
 """One run's entry in the report."""
 
 from collections.abc import Sequence
+from typing import cast
 
-from aicr_compile.evaluator.findings import FAIL, INCONCLUSIVE, NOTE, PASS, Finding, overall
+from aicr_compile.evaluator.codes import Code
+from aicr_compile.evaluator.findings import FAIL, INCONCLUSIVE, NOTE, PASS, Finding, Quote, overall
 from aicr_compile.evaluator.judging import Judgement
 from aicr_compile.formats.bundle import SkippedCheck
 from aicr_compile.formats.report import CurvePoint, QuotedLine, ReportedFinding, ReportedRank, ReportedRun
@@ -19,18 +21,10 @@ def reported_run(
     judgement: Judgement | None = None,
 ) -> ReportedRun:
     """The verdict follows from the findings. `judgement` adds what the output measured."""
-    verdict = overall(findings)
-    ordered = sorted(findings, key=lambda finding: _ORDER.index(finding.verdict))
     entry = ReportedRun(
-        name=name,
-        check=check,
-        verdict=verdict,
-        metrics=judgement.metrics if judgement else {},
-        reasons=[_reason(finding) for finding in ordered if verdict == PASS or finding.verdict != PASS],
-        findings=[reported_finding(finding) for finding in ordered],
-        nodes=[],
-        thresholds=list(thresholds),
+        name, check, INCONCLUSIVE, judgement.metrics if judgement else {}, [], [], [], list(thresholds)
     )
+    set_findings(entry, findings)
     reading = judgement.reading if judgement else None
     if reading and reading.curve is not None:
         entry.curve = [CurvePoint(size, value) for size, value in sorted(reading.curve.items())]
@@ -40,6 +34,35 @@ def reported_run(
             ReportedRank(rank.number, rank.host, rank.device, rank.bus, rank.gpu) for rank in reading.ranks
         ]
     return entry
+
+
+def set_findings(entry: ReportedRun, findings: Sequence[Finding]) -> None:
+    """And with them its verdict and its reasons."""
+    entry.verdict = overall(findings)
+    ordered = sorted(findings, key=lambda finding: _ORDER.index(finding.verdict))
+    entry.reasons = [
+        _reason(finding) for finding in ordered if entry.verdict == PASS or finding.verdict != PASS
+    ]
+    entry.findings = [reported_finding(finding) for finding in ordered]
+
+
+def findings_of(entry: ReportedRun) -> list[Finding]:
+    """Back from a report, which may be another release's."""
+    return [
+        Finding(
+            cast(Code, item.code),
+            item.verdict,
+            item.message,
+            item.next,
+            tuple(Quote(said.line, said.text) for said in item.lines),
+        )
+        for item in entry.findings
+    ]
+
+
+def add_finding(entry: ReportedRun, finding: Finding) -> None:
+    """Its verdict may change."""
+    set_findings(entry, [*findings_of(entry), finding])
 
 
 def reported_skip(skipped: SkippedCheck) -> ReportedRun:

@@ -1,47 +1,73 @@
 """Judges one run of a bundle by its evidence."""
 
+from collections.abc import Iterable
+from typing import NamedTuple
+
 from msgspec import UNSET
 
 from aicr_compile.core.errors import input_error
 from aicr_compile.evaluator import causes, pods
 from aicr_compile.evaluator.evidence import Evidence
-from aicr_compile.evaluator.findings import INCONCLUSIVE, NOTE, Finding, led_by
+from aicr_compile.evaluator.findings import INCONCLUSIVE, NOTE, PASS, WHOLE_LOG, Finding, led_by
 from aicr_compile.evaluator.judging import judge_output
-from aicr_compile.evaluator.logfile import chunks_of
 from aicr_compile.evaluator.parsers import PARSERS
 from aicr_compile.evaluator.parsers.interface import Output, Parser
-from aicr_compile.evaluator.results import reported_run
+from aicr_compile.evaluator.parsers.lines import RUN_MARK
+from aicr_compile.evaluator.provenance import WatchedLog
+from aicr_compile.evaluator.results import add_finding, reported_run
 from aicr_compile.formats.bundle import INDEX, Bundle, CheckSpec, RunSpec
 from aicr_compile.formats.record import LAUNCHER_LOG, RunRecord
 from aicr_compile.formats.report import ReportedRun
 
 
-def judge_run(bundle: Bundle, run: RunSpec, evidence: Evidence | None) -> ReportedRun:
+class Judged(NamedTuple):
+    """A run's entry in the report."""
+
+    entry: ReportedRun
+    untied_log: str = ""  # the hash of its log, if nothing but its place ties that to the run
+
+
+def judge_run(bundle: Bundle, run: RunSpec, evidence: Evidence | None) -> Judged:
     """With no evidence, or with some that is refused, the run is inconclusive."""
-    if evidence and evidence.record:
-        entry = _judge_record(bundle, run, evidence, evidence.record)
-    elif evidence and evidence.log:
-        entry = _judge_log_alone(bundle, run, evidence)
-    else:
-        entry = reported_run(run.name, run.check, run.thresholds, [_no_evidence(run, evidence)])
-        entry.evidence, entry.images = "none", []
-    entry.namespace, entry.workload_digest, entry.transport = (
-        run.namespace,
-        run.workload_digest,
-        run.transport,
-    )
-    entry.nodes = run.nodes or entry.nodes
-    return entry
+    if not evidence or not (evidence.record or evidence.log):
+        return Judged(without_evidence(run, evidence))
+    log, record = WatchedLog(evidence.log) if evidence.log else None, evidence.record
+    chunks = log.chunks if log else None
+    entry = _judge_record(bundle, run, chunks, record) if record else _judge_log_alone(bundle, run, chunks)
+    found = log.provenance(record.namespace if record else run.namespace, record) if log else None
+    if found and found.refusal:
+        return Judged(without_evidence(run, Evidence(evidence.folder, refusal=found.refusal)))
+    if not found or found.is_tied:
+        return Judged(_identified(entry, run))
+    if bundle.sweep and bundle.checks[run.check].saving.marked and entry.verdict == PASS:
+        message = f"the log lacks the line `{RUN_MARK}{run.namespace}`, so it clears no node"
+        add_finding(entry, Finding("marker-missing", INCONCLUSIVE, message, WHOLE_LOG))
+    return Judged(_identified(entry, run), found.digest)
 
 
-def _no_evidence(run: RunSpec, evidence: Evidence | None) -> Finding:
-    if evidence and evidence.refusal:
-        message = f"the evidence in {evidence.folder} is refused: {evidence.refusal}"
-        return Finding(
-            "evidence-refused", INCONCLUSIVE, message, "Run this bundle, or evaluate the one that ran."
+def without_evidence(run: RunSpec, refused: Evidence | None) -> ReportedRun:
+    """The entry of a run that has none, or none that counts."""
+    if refused and refused.refusal:
+        message = f"the evidence in {refused.folder} is refused: {refused.refusal}"
+        stale = refused.refusal_code == "evidence-stale"
+        advice = (
+            "Run it again, or pick an attempt with --attempt."
+            if stale
+            else "Run this bundle, or evaluate the one that ran."
         )
-    advice = f"Run it, collect it, or save its log as {run.namespace}/{LAUNCHER_LOG}."
-    return Finding("evidence-missing", INCONCLUSIVE, "there is no evidence of this run", advice)
+        finding = Finding(refused.refusal_code, INCONCLUSIVE, message, advice)
+    else:
+        advice = f"Run it, collect it, or save its log as {run.namespace}/{LAUNCHER_LOG}."
+        finding = Finding("evidence-missing", INCONCLUSIVE, "there is no evidence of this run", advice)
+    entry = reported_run(run.name, run.check, run.thresholds, [finding])
+    entry.evidence, entry.images = "none", []
+    return _identified(entry, run)
+
+
+def _identified(entry: ReportedRun, run: RunSpec) -> ReportedRun:
+    entry.namespace, entry.workload_digest = run.namespace, run.workload_digest
+    entry.transport, entry.nodes = run.transport, run.nodes or entry.nodes
+    return entry
 
 
 def _parser_of(check: CheckSpec) -> Parser:
@@ -50,22 +76,20 @@ def _parser_of(check: CheckSpec) -> Parser:
     return PARSERS[check.parser]
 
 
-def _judge_log_alone(bundle: Bundle, run: RunSpec, evidence: Evidence) -> ReportedRun:
-    output = Output(chunks_of(evidence.log) if evidence.log else None)
+def _judge_log_alone(bundle: Bundle, run: RunSpec, log: Iterable[bytes] | None) -> ReportedRun:
+    output = Output(log)
     judgement = judge_output(_parser_of(bundle.checks[run.check]), output, bundle.demand_of(run))
-    message = (
-        f"the evidence is only {LAUNCHER_LOG}, matched by its folder's name: "
-        "nothing shows which nodes or image ran"
-    )
+    message = f"the evidence is only {LAUNCHER_LOG}: nothing shows which nodes or image ran"
     findings = [*judgement.findings, Finding("log-only", NOTE, message)]
     entry = reported_run(run.name, run.check, run.thresholds, findings, judgement)
     entry.evidence, entry.images = "log-only", []
     return entry
 
 
-def _judge_record(bundle: Bundle, run: RunSpec, evidence: Evidence, record: RunRecord) -> ReportedRun:
+def _judge_record(
+    bundle: Bundle, run: RunSpec, log: Iterable[bytes] | None, record: RunRecord
+) -> ReportedRun:
     check = bundle.checks[run.check]
-    log = chunks_of(evidence.log) if evidence.log else None
     output = Output(log, causes.own_exit(record, run, check), record, run.nodes)
     cause = causes.outside_cause(record, check)
     judgement = judge_output(_parser_of(check), output, bundle.demand_of(run), cause)

@@ -10,6 +10,7 @@ from aicr_compile.core.constraints import Constraint
 from aicr_compile.core.hashing import digest_of, sha256
 from aicr_compile.core.located import Json
 from aicr_compile.core.model import Model
+from aicr_compile.core.names import GPU
 from aicr_compile.formats.demand import Demand, Metric, Transport
 from aicr_compile.formats.threshold import Threshold
 
@@ -62,6 +63,7 @@ class Saving(Model):
     end_marks: list[str]  # a whole log holds one of these, so one that holds none is read again
     own_pods: bool  # the bundle defines the pods. Otherwise a controller makes them by its own rules
     objects: list[Literal["cre"]]  # families of objects to keep in run.json
+    marked: bool = False  # the log names its run, at its start and at its end
 
 
 class CheckSpec(Model):
@@ -100,6 +102,7 @@ class RunSpec(Model):
     workload_digest: Digest
     objects_digest: Digest
     files: Annotated[list[str], Meta(min_length=2)]
+    gpu_resource: str = GPU
 
 
 class SkippedCheck(Model):
@@ -147,6 +150,7 @@ class Sweep(Model):
     retest: Annotated[int, Meta(ge=0)]
     checks: list[str]
     nodes: list[NodeName]
+    thresholds: dict[str, list[Threshold]] = {}  # by check, since a retest may have no run of one
 
 
 class Bundle(Model):

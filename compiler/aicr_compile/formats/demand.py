@@ -38,6 +38,8 @@ class Transport(_Named, total=False):
     """What a log must show to prove a transport, as the catalog gives it."""
 
     networks: list[str]
+    otherNetworks: list[str]
+    optional: bool
     details: list[TransportDetail]
     nvlink: Literal["required", "allowed"]
     poolLabel: str

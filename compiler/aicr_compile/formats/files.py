@@ -1,4 +1,4 @@
-"""run.json and reports on disk. Their models are apart from this, since the compiler may touch no file."""
+"""Evidence and reports on disk. Their models are apart, since the compiler may touch no file."""
 
 import json
 from pathlib import Path
@@ -6,8 +6,9 @@ from pathlib import Path
 from msgspec import UNSET
 
 from aicr_compile.core.errors import input_error
-from aicr_compile.core.files import read_json, write_atomically
+from aicr_compile.core.files import inside, read_json, write_atomically
 from aicr_compile.core.model import read_model
+from aicr_compile.formats.attempt import ATTEMPT_FILES, Attempt
 from aicr_compile.formats.record import RECORD, RunRecord
 from aicr_compile.formats.report import Report, report_from
 
@@ -20,6 +21,22 @@ def read_record(path: Path) -> RunRecord:
 def write_record(record: RunRecord, folder: Path) -> None:
     """Into a run's evidence folder."""
     write_atomically(folder / RECORD, json.dumps(record.as_json(), indent=2, sort_keys=True).encode() + b"\n")
+
+
+def read_attempts(root: Path) -> list[Attempt]:
+    """Those of an evidence folder. One that cannot be read is an error: it might be the latest."""
+    return [
+        read_model(Attempt, "attempt", read_json(inside(root, path.name)), str(path))
+        for path in sorted(root.glob(ATTEMPT_FILES))
+    ]
+
+
+def write_attempt(attempt: Attempt, root: Path) -> None:
+    """Into an evidence folder."""
+    write_atomically(
+        root / ATTEMPT_FILES.replace("*", attempt.id),
+        json.dumps(attempt.as_json(), indent=2).encode() + b"\n",
+    )
 
 
 def read_sweep_report(path: Path) -> Report:

@@ -14,6 +14,7 @@ from aicr_compile.core.model import Model
 from aicr_compile.core.names import LAUNCHER, OS_LABEL, WORKER
 
 RECORD = "run.json"
+MOVED_ASIDE = ".previous"  # the folder that holds what later attempts have replaced
 LAUNCHER_LOG = "launcher.log"  # the judged container's log, whatever the workload
 # Written where two reads of a log do not join up.
 GAP_MARK = b"aicr-compile: part of the log was lost here\n"
@@ -119,11 +120,29 @@ class NodeFacts(Model):
         }
 
 
+class ClusterIdentity(Model):
+    """What tells one cluster from another. Either part may be unknown."""
+
+    id: str = ""  # the uid of its namespace kube-system
+    server: str = ""
+
+    def differs_from(self, other: "ClusterIdentity") -> bool:
+        """Whether they are known to be two clusters. One cluster may have several addresses."""
+        if self.id and other.id:
+            return self.id != other.id
+        return bool(self.server and other.server and self.server != other.server)
+
+    def describe(self) -> str:
+        """Empty if nothing is known."""
+        return f"{self.server} ({self.id})" if self.server and self.id else self.server or self.id
+
+
 class ClusterFacts(Model):
     """The cluster that a run was on."""
 
     server_version: str = ""
     nodes: dict[str, NodeFacts] = {}
+    identity: ClusterIdentity = field(default_factory=ClusterIdentity)
 
 
 class FailedNode(Model):
@@ -153,6 +172,8 @@ class RunRecord(Model):
     workload_digest: str
     check: str = ""
     bundle_digest: str = ""
+    attempt: str = ""  # its id. Release 110e90f recorded none
+    logs: dict[str, str] = {}  # the SHA-256 of each log beside this file, by its name
     collected_by: Literal["run", "collect"] | UnsetType = UNSET
     started_at: str = ""
     finished_at: str = ""

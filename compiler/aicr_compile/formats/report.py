@@ -7,7 +7,7 @@ from msgspec import UNSET, UnsetType
 from aicr_compile.core.constraints import ConstraintResult
 from aicr_compile.core.model import Model, read_model
 from aicr_compile.formats.bundle import Digest, NodeName
-from aicr_compile.formats.record import FailedNode
+from aicr_compile.formats.record import ClusterIdentity, FailedNode
 from aicr_compile.formats.threshold import Threshold
 
 Verdict = Literal["pass", "fail", "inconclusive", "skipped"]
@@ -57,6 +57,22 @@ class FaultyGpu(Model):
     uuid: str
 
 
+class OtherFailure(Model):
+    """That the same run failed in another attempt."""
+
+    attempt: str
+    finished_at: str
+    reason: str
+
+
+class ReportedAttempt(Model):
+    """One `run` or `collect` of the bundle."""
+
+    id: str
+    started_at: str
+    cluster: ClusterIdentity
+
+
 class ReportedRun(Model):
     """The verdict on one run, or on a check that was skipped."""
 
@@ -80,6 +96,7 @@ class ReportedRun(Model):
     finished_at: str | UnsetType = UNSET
     faulty_gpus: list[FaultyGpu] | UnsetType = UNSET
     failed_nodes: list[FailedNode] | UnsetType = UNSET
+    other_failures: list[OtherFailure] | UnsetType = UNSET
     outlier: bool | UnsetType = UNSET
     misplaced: bool | UnsetType = UNSET  # it is no test of the nodes that it names
     previous: bool | UnsetType = UNSET  # of an earlier round
@@ -117,6 +134,9 @@ class Report(Model):
     strict: bool = False
     bundle_digest: Digest | UnsetType = UNSET
     criteria: dict[str, str] | UnsetType = UNSET
+    attempt: ReportedAttempt | UnsetType = UNSET  # the one that this is about
+    attempts: list[ReportedAttempt] | UnsetType = UNSET  # all of the bundle's, the oldest first
+    cluster: ClusterIdentity | UnsetType = UNSET
     simulated: bool | UnsetType = UNSET
     constraints: list[ConstraintResult] = []
     notes: list[str] = []

@@ -86,3 +86,14 @@ def parse_tolerance(text: str) -> float:
     if not 0 <= value < 1:
         raise input_error("--tolerance", f"{text!r} is not a fraction from 0 up to 1", "write 0, 0.1 or 10%")
     return value
+
+
+def doubt_about(threshold: Threshold, metric: Metric) -> str | None:
+    """Why a threshold lets a bad result pass, if it plainly does. More bandwidth is always better."""
+    better = metric.get("operator") or (">=" if re.search("[Bb](/s|ps)$", threshold.unit) else "")
+    stated = f"the threshold {threshold.operator} {threshold.value:.12g} on {threshold.metric}"
+    if threshold.is_floor and threshold.effective == 0 and (better or threshold.operator == ">="):
+        return f"{stated} passes any figure"
+    if better[:1] in ("<", ">") and threshold.operator[0] not in (better[0], "="):
+        return f"{stated} passes the worst figures, since {'more' if better[0] == '>' else 'less'} is better"
+    return None

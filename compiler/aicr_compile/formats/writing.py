@@ -4,17 +4,26 @@ import errno
 import os
 import shutil
 from pathlib import Path
+from typing import NamedTuple
 
 from aicr_compile.core import limits
 from aicr_compile.core.errors import abbreviate, input_error
-from aicr_compile.core.files import numbered, os_error, read_bytes
+from aicr_compile.core.files import numbered, os_error, read_bytes, real_path
+from aicr_compile.core.hashing import sha256
 from aicr_compile.formats.bundle import CHECKSUMS, INDEX, Files
 from aicr_compile.formats.stored import list_files, listed_checksums
 
 
-def write_bundle(files: Files, folder: Path) -> Path | None:
-    """Returns where files that the old bundle did not list were moved to, if there were any."""
-    target = folder.resolve()
+class Kept(NamedTuple):
+    """A user's own files, from a bundle that was replaced."""
+
+    folder: Path
+    names: list[str]
+
+
+def write_bundle(files: Files, folder: Path) -> Kept | None:
+    """Returns the copy that it made of files which a user had added or edited, if there were any."""
+    target = real_path(folder)
     if Path.cwd().is_relative_to(target):
         raise input_error(
             str(folder),
@@ -28,7 +37,7 @@ def write_bundle(files: Files, folder: Path) -> Path | None:
         _remove_leftovers(target)
         try:
             _write_all(files, scratch)
-            kept = _keep(strays, target) if strays else None
+            kept = Kept(_keep(strays, target), strays) if strays else None
             _swap(scratch, target)
         finally:
             shutil.rmtree(scratch, ignore_errors=True)
@@ -70,7 +79,16 @@ def _strays(folder: Path) -> list[str]:
             f"this bundle also holds {abbreviate(foreign)}, which a rebuild would remove",
             "move that out first",
         )
-    return sorted(set(list_files(folder)) - listed.keys() - {CHECKSUMS})
+    names = (name for name in list_files(folder) if name != CHECKSUMS)
+    return sorted(
+        name for name in names if name not in listed or _is_edited(f"{folder}/{name}", listed[name])
+    )
+
+
+def _is_edited(path: str, checksum: str) -> bool:
+    """Line ends that Git has changed are no edit."""
+    raw = read_bytes(path, limits.DUMP_BYTES)
+    return sha256(raw) != checksum and sha256(raw.replace(b"\r\n", b"\n")) != checksum
 
 
 def _keep(strays: list[str], target: Path) -> Path:

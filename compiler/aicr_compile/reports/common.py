@@ -1,11 +1,14 @@
 """Wording that the report formats share."""
 
 from collections.abc import Iterator
+from datetime import UTC, datetime
 from typing import NamedTuple
 
 from msgspec import UNSET
 
 from aicr_compile.core.errors import abbreviate
+from aicr_compile.core.moments import moment_of
+from aicr_compile.formats.attempt import UNRECORDED
 from aicr_compile.formats.report import Report, ReportedFinding, ReportedNode, ReportedRun
 
 SIMULATED = "SIMULATED: this evidence comes from stand-ins, not from GPUs."
@@ -18,6 +21,36 @@ class Case(NamedTuple):
     name: str
     verdict: str
     message: str
+
+
+def when(report: Report) -> str:
+    """From the first run's start to the last one's end; or, where none ran, when the attempt began."""
+    stamps = [stamp for run in report.runs for stamp in (run.started_at, run.finished_at) if stamp]
+    stamps = stamps or ([report.attempt.started_at] if report.attempt else [])
+    moments = sorted(moment for stamp in stamps if (moment := moment_of(stamp)) is not None)
+    ends = (
+        f"{datetime.fromtimestamp(moment, UTC):%Y-%m-%d %H:%M}" for moment in (*moments[:1], *moments[-1:])
+    )
+    return f"{' to '.join(dict.fromkeys(ends))} UTC" if moments else "not recorded"
+
+
+def where(report: Report) -> str:
+    """The cluster."""
+    return (report.cluster and report.cluster.describe()) or "not recorded"
+
+
+def origin(report: Report) -> list[tuple[str, str]]:
+    """Labelled lines on which evidence this is."""
+    lines = [("Date", when(report)), ("Cluster", where(report))]
+    if report.attempt and report.attempts and (report.attempt.id != UNRECORDED or len(report.attempts) > 1):
+        number = report.attempts.index(report.attempt) + 1 if report.attempt in report.attempts else "?"
+        lines.append(("Attempt", f"{report.attempt.id} ({number} of {len(report.attempts)})"))
+    return lines
+
+
+def counted_verdict(run: ReportedRun) -> str:
+    """For formats that list tests. What an earlier round left open counts through its nodes alone."""
+    return "skipped" if run.previous and run.verdict == "inconclusive" else run.verdict
 
 
 def figure(run: ReportedRun) -> str:
@@ -66,7 +99,7 @@ def noteworthy(report: Report) -> list[ReportedRun]:
     """Every run, or of a sweep only those that need a look, failures first."""
     if report.nodes is UNSET:
         return list(report.runs)
-    runs = [run for run in report.runs if run.verdict != "pass" or run.outlier]
+    runs = [run for run in report.runs if run.verdict != "pass" or run.outlier or run.other_failures]
     return sorted(runs, key=lambda run: ("fail", "skipped", "inconclusive", "pass").index(run.verdict))
 
 
@@ -78,7 +111,7 @@ def unsettled_nodes(report: Report) -> list[ReportedNode]:
 
 
 def other_cases(report: Report) -> Iterator[Case]:
-    """The constraints, and a sweep's nodes."""
+    """The constraints, a sweep's nodes, and that checks were skipped: CI shows a skip itself as green."""
     soft = (
         {"not-checked": "inconclusive", "warning": "fail"}
         if report.strict
@@ -90,3 +123,7 @@ def other_cases(report: Report) -> Iterator[Case]:
     for node in report.nodes or ():
         verdict = {"healthy": "pass", "untested": "inconclusive"}.get(node.status, "fail")
         yield Case("nodes", node.name, verdict, f"{node.status}: {node.reason}")
+    if report.verdict == "inconclusive" and (
+        skipped := [run.check for run in report.runs if run.verdict == "skipped"]
+    ):
+        yield Case("coverage", "every check ran", "inconclusive", f"skipped: {abbreviate(skipped)}")

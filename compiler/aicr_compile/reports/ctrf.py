@@ -5,7 +5,7 @@ from collections import Counter
 from datetime import UTC, datetime
 
 from aicr_compile.formats.report import Report, ReportedRun
-from aicr_compile.reports.common import SIMULATED, other_cases, plain_lines
+from aicr_compile.reports.common import SIMULATED, counted_verdict, origin, other_cases, plain_lines
 from aicr_compile.version import __version__
 
 _STATUS = {"pass": "passed", "fail": "failed", "skipped": "skipped", "inconclusive": "other"}
@@ -29,12 +29,12 @@ def render(report: Report) -> str:
         start, stop = span(run) or (0, 0)
         test = {
             "name": run.name,
-            "status": _STATUS[run.verdict],
+            "status": _STATUS[counted_verdict(run)],
             "duration": round((stop - start) * 1000),
             "suite": ["performance"],
         }
         extra = {name: str(value) for name, value in run.metrics.items() if value is not None}
-        extra |= {"skipReason": run.reasons[0]} if run.verdict == "skipped" else {}
+        extra |= {"skipReason": run.reasons[0]} if counted_verdict(run) == "skipped" else {}
         tests.append(
             test
             | {"message": "; ".join(run.reasons), "stdout": plain_lines(run)}
@@ -62,6 +62,7 @@ def render(report: Report) -> str:
         "tool": {"name": "aicr-compile", "version": __version__},
         "summary": summary | {"start": round(min(moments) * 1000), "stop": round(max(moments) * 1000)},
         "tests": tests,
+        "extra": {**{name.lower(): value for name, value in origin(report)}, "notes": report.notes},
     } | ({"environment": {"testEnvironment": SIMULATED}} if report.simulated else {})
     stamp = datetime.fromtimestamp(max(moments), UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
     document = {

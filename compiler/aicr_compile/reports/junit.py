@@ -4,7 +4,7 @@ from xml.etree import ElementTree
 
 from aicr_compile.core.markup import printable
 from aicr_compile.formats.report import Report
-from aicr_compile.reports.common import other_cases, plain_lines
+from aicr_compile.reports.common import counted_verdict, origin, other_cases, plain_lines
 from aicr_compile.reports.ctrf import span
 
 _TAGS = {"fail": "failure", "inconclusive": "error", "skipped": "skipped"}
@@ -33,13 +33,17 @@ def render(report: Report) -> str:
         add(
             "performance",
             run.name,
-            run.verdict,
+            counted_verdict(run),
             "; ".join(run.reasons),
             "\n".join(plain_lines(run)),
             stop - start,
         )
     for case in other_cases(report):
         add(*case)
+    for suite in list(suites.values())[:1]:
+        suite.insert(0, properties := ElementTree.Element("properties"))
+        for name, value in (*origin(report), *(("Note", note) for note in report.notes)):
+            ElementTree.SubElement(properties, "property", name=name.lower(), value=printable(value))
     for holder in (root, *suites.values()):
         for attribute, tag in (
             ("tests", "testcase"),

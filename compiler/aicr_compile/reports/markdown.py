@@ -9,6 +9,7 @@ from aicr_compile.reports.common import (
     findings,
     needs,
     noteworthy,
+    origin,
     unsettled_nodes,
 )
 
@@ -23,6 +24,7 @@ def render(report: Report) -> str:
         f"## Acceptance: {report.verdict.upper()}",
         *([f"**{SIMULATED}**"] if report.simulated else []),
         markdown(report.summary),
+        "\n".join(f"- {name}: {code(value)}" for name, value in origin(report)),
     ]
     tables = (
         (

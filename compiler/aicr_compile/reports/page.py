@@ -16,6 +16,7 @@ from aicr_compile.reports.common import (
     findings,
     needs,
     noteworthy,
+    origin,
     unsettled_nodes,
 )
 
@@ -44,6 +45,9 @@ def render(report: Report) -> str:
         f'<p class="soft">{_text(criteria)} · bundle {_text(report.bundle_digest[:19])}</p>'
         if report.bundle_digest
         else "",
+        "<dl>"
+        + "".join(f"<dt>{name}</dt><dd>{_text(value)}</dd>" for name, value in origin(report))
+        + "</dl>",
         *(f"<p>{_tag('note')} {_text(note)}</p>" for note in report.notes),
         *(_fleet(report) if report.nodes is not UNSET else ()),
     ]

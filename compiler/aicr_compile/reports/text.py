@@ -11,6 +11,7 @@ from aicr_compile.reports.common import (
     findings,
     needs,
     noteworthy,
+    origin,
     unsettled_nodes,
 )
 
@@ -34,6 +35,7 @@ def render(report: Report) -> str:
     """The whole report, in this format."""
     runs = noteworthy(report)
     sections = [[SIMULATED] if report.simulated else []]
+    sections.append([line for name, value in origin(report) for line in _wrap(value, f"{name:<8} ")])
     if runs:
         rows = [(run.verdict.upper(), figure(run), needs(run)) for run in runs]
         room = (

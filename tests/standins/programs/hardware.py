@@ -15,6 +15,7 @@ class Hardware:
     name: str
     gpus: int = 8
     busbw: float = 900.0  # what a run with this node reaches
+    verbs: str = "ib"  # what its RDMA devices speak
     broken_gpu: int | None = None
     stalls: bool = False  # the benchmark stops half-way, for as long as this holds
     debug_megabytes: int = 0  # of NCCL's debug lines, in the middle of the table

@@ -28,7 +28,8 @@ TRANSPORTS = (
 
 
 def transport():
-    return next((name for variable, value, name in TRANSPORTS if os.environ.get(variable) == value), "socket")
+    name = next((name for variable, value, name in TRANSPORTS if os.environ.get(variable) == value), "socket")
+    return this_node().verbs if name == "ib" else name
 
 
 def say(text):

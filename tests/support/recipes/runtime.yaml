@@ -28,7 +28,7 @@ spec:
                         - -e
                         - ${MAX_MESSAGE_SIZE}
                       env:
-                        - {name: WHERE, value: "in ${NAMESPACE} at ${HOME}"}
+                        - {name: WHERE, value: "in ${NAMESPACE} at $HOME"}
         - name: node
           template:
             spec:

@@ -114,7 +114,7 @@ def _check_check(check: Check, problems: Problems) -> None:
 
 
 def _check_transport(transport: Located, problems: Problems) -> None:
-    if not transport.list("networks") and not transport.get("nvlink"):
+    if not (*transport.list("networks"), *transport.list("otherNetworks")) and not transport.get("nvlink"):
         problems.error(transport.at, "a transport needs `networks` or `nvlink`")
     for holder in (transport, *transport.list("details")):
         for pattern in (*holder.list("networks"), holder.get("accept")):

@@ -10,7 +10,7 @@ from aicr_compile.core.yamlwrite import dump
 
 Lookup = Callable[[str, Position], Located | None]
 _PARAMETER = re.compile(r"\{\{ *([A-Za-z][A-Za-z0-9]*) *\}\}")
-_PLACEHOLDER = re.compile(r"\$\{([A-Z_]+)\}")
+PLACEHOLDER_PATTERN = re.compile(r"\$\{([A-Z_][A-Z0-9_]*)\}")
 # Kubernetes wants strings below these keys, whatever the value looks like.
 _TEXT_KEYS = frozenset(("args", "command", "value", "annotations", "labels", "nodeSelector", "matchLabels"))
 _DIRECTIVES = ("$each", "$join", "$json", "$yaml")
@@ -34,7 +34,7 @@ def expand(located: Located, lookup: Lookup, as_text: bool = False) -> Located:
 
 
 def fill_placeholders(located: Located, lookup: Lookup, as_text: bool = False) -> Located:
-    """A user's own runtime, with aicr's `${PLACEHOLDERS}`. Those unknown to `lookup` are shell variables."""
+    """A user's own runtime, with aicr's `${PLACEHOLDERS}`. Those unknown to `lookup` are left."""
     if located.is_list:
         return located.holding([fill_placeholders(item, lookup, as_text) for item in located.value])
     if located.is_map:
@@ -42,7 +42,7 @@ def fill_placeholders(located: Located, lookup: Lookup, as_text: bool = False) -
         return located.holding(
             {key: fill_placeholders(item, lookup, as_text or key in _TEXT_KEYS) for key, item in fields}
         )
-    return _scalar(located, _PLACEHOLDER, lookup, as_text or located.quoted)
+    return _scalar(located, PLACEHOLDER_PATTERN, lookup, as_text or located.quoted)
 
 
 def _items(item: Located, lookup: Lookup, as_text: bool) -> list[Located]:

@@ -140,12 +140,22 @@ class Compiled:
         yield "recipe.yaml", dump(self.recipe.plain())
         yield INDEX, json.dumps(self.index.as_json(), indent=2, sort_keys=True) + "\n"
         green = list(dict.fromkeys(stamp.template.rendered.green for stamp in self._stamps))
-        remarks = Remarks(green, self._format.instructions(self._contents), self.pinner.used_recorded)
+        remarks = Remarks(
+            green, self._format.instructions(self._contents), self.pinner.used_recorded, self._preconditions()
+        )
         yield "README.md", readme(self.index, remarks)
         yield (
             ".gitattributes",
             "# The checksums cover these bytes, so Git must not change line ends.\n* -text\n",
         )
+
+    def _preconditions(self) -> list[tuple[str, str]]:
+        checks = {stamp.template.check.name: stamp.template.check for stamp in self._stamps}
+        return [
+            (name, item.string("text"))
+            for name, check in checks.items()
+            for item in check.qualified.definition.list("preconditions")
+        ]
 
     def _marked(self, run: StampedRun) -> RunObjects[Json]:
         def mark(manifest: Json) -> Json:
@@ -226,6 +236,7 @@ def _run_spec(template: Template) -> RunSpec:
         node_count=check.node_count,
         node_selector=rendered.selector,
         gpus_per_node=check.shape.gpus,
+        gpu_resource=check.shape.gpu_resource,
         image=(objects.runtime or objects.job).nearest(rendered.image_path).text,
         transport=qualified.transport.string("name") if qualified.transport else None,
         max_bytes=rendered.max_bytes,

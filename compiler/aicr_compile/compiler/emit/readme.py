@@ -14,6 +14,7 @@ class Remarks(NamedTuple):
     green: Sequence[str]  # what it means that a job succeeded
     instructions: Sequence[str]
     has_recorded_digests: bool
+    preconditions: Sequence[tuple[str, str]]  # a check, and in plain text what its nodes must have
 
 
 def readme(bundle: Bundle, remarks: Remarks) -> str:
@@ -21,6 +22,9 @@ def readme(bundle: Bundle, remarks: Remarks) -> str:
     sections = {
         "# Acceptance bundle": [_summary(bundle)],
         "## Checks": [_checks(bundle), " ".join(remarks.green)],
+        "## What the nodes must have": _bullets(
+            f"{code(check)}: {markdown(text)}" for check, text in remarks.preconditions
+        ),
         "## Runs": [
             markdown_table(("Wave", "Run", "Namespace", "Nodes", "GPUs"), map(_run_row, bundle.runs))
         ],

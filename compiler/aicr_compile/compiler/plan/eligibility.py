@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from aicr_compile.compiler.plan.inventory import Node, Taint
+from aicr_compile.compiler.plan.partial_gpus import why_not_whole
 from aicr_compile.compiler.plan.shape import Shape, is_accelerator
 from aicr_compile.core.located import Json
 from aicr_compile.core.markup import count
-from aicr_compile.core.names import GPU
 
 
 class Refusal(NamedTuple):
@@ -46,12 +46,28 @@ def _kind(node: Node, shape: Shape) -> str | None:
 def _gpus(node: Node, shape: Shape) -> Refusal | None:
     if not shape.gpus:
         return None
+    if reason := why_not_whole(node):
+        return Refusal(reason)
+    resource = shape.gpu_resource
+    if not (have := node.allocatable.get(resource, 0)):
+        why = (
+            "is down"
+            if resource in node.allocatable or node.hami
+            else "is absent, or only DRA offers its GPUs"
+        )
+        return Refusal(
+            (f"no {resource} is allocatable: its device plugin {why}"), "--set gpuResource names another"
+        )
     if node.hami:  # Under HAMi, allocatable counts sharing slots, not cards.
         reason = node.hami.refusal(shape.gpus)
         return Refusal(reason) if reason else None
-    if (have := node.allocatable.get(GPU, 0)) < shape.gpus:
+    if have > shape.fitted_gpus > 0:
         return Refusal(
-            f"short of GPUs: {have} of {shape.gpus}", f"--set gpusPerNode says how many {GPU} it takes"
+            f"its GPUs are shared: it offers {have}, and a {shape.instance_type} has {shape.fitted_gpus}"
+        )
+    if have < shape.gpus:
+        return Refusal(
+            f"short of GPUs: {have} of {shape.gpus}", (f"--set gpusPerNode says how many {resource} it takes")
         )
     return None
 
@@ -61,9 +77,9 @@ def _other_devices(node: Node, shape: Shape) -> Refusal | None:
         reason = f"short of fabric devices: {have} of {shape.fabric.number} {shape.fabric.resource}"
         return Refusal(reason, "--set fabricResource and --set fabricDevices say what it takes")
     for resource, number in shape.devices.items():
-        if resource != GPU and (have := node.allocatable.get(resource, 0)) < number:
+        if resource != shape.gpu_resource and (have := node.allocatable.get(resource, 0)) < number:
             return Refusal(
-                f"short of devices: {have} of {number} {resource}", "the check's `pod` asks for them"
+                (f"short of devices: {have} of {number} {resource}"), "the check's pods ask for them"
             )
     return None
 

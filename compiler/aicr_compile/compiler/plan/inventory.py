@@ -7,7 +7,7 @@ from functools import lru_cache
 from typing import Any, NamedTuple
 
 from aicr_compile.compiler.catalog.catalog import Catalog
-from aicr_compile.compiler.plan.hami import Hami, read_hami
+from aicr_compile.compiler.plan.hami import HAMI_VERSION, Hami, read_hami
 from aicr_compile.compiler.sources import Dump
 from aicr_compile.core import names
 from aicr_compile.core.errors import Position, Problems, input_error
@@ -15,8 +15,13 @@ from aicr_compile.core.located import Json, Located, dig, dotted
 from aicr_compile.core.quantity import device_count
 from aicr_compile.core.schema import check_data, schema
 
+MIG_DEVICE = "nvidia.com/mig-"
 GPU_PRESENT = "nvidia.com/gpu.present"
-_NVIDIA_DEVICE = "feature.node.kubernetes.io/pci-10de.present"
+# Node Feature Discovery names a device by its vendor, or by its class too: a VGA or a 3D controller.
+_NVIDIA_DEVICES = [
+    f"feature.node.kubernetes.io/pci-{device}.present" for device in ("10de", "0300_10de", "0302_10de")
+]
+GPU_RESOURCE = "gpuResource"  # the parameter
 
 
 class Taint(NamedTuple):
@@ -64,8 +69,13 @@ class Inventory(NamedTuple):
     gpu_networks: Sequence[str]
 
 
-def read_inventory(dump: Dump, catalog: Catalog, hami_version: str, problems: Problems) -> Inventory:
-    """`hami_version` is the user's word, which outranks the inventory's. It may be empty."""
+def read_inventory(
+    dump: Dump, catalog: Catalog, settings: Mapping[str, str], problems: Problems
+) -> Inventory:
+    """`settings` are those of --set. The user's word on HAMi's version outranks the inventory's."""
+    hami_version = str(settings.get(HAMI_VERSION, "")).strip()
+    usual_resource = catalog["parameters"][GPU_RESOURCE].string("default") or names.GPU
+    resource = str(settings.get(GPU_RESOURCE, usual_resource)).strip()
     items, networks = _items(dump)
     for document in dump.documents:
         hami_version = hami_version or str(dig(document, "hamiVersion", default=""))
@@ -80,7 +90,7 @@ def read_inventory(dump: Dump, catalog: Catalog, hami_version: str, problems: Pr
     nodes: dict[str, Node] = {}
     for item in items:
         with problems.gathering():
-            node = _node(item, hami_version, dump.file, problems)
+            node = _node(item, hami_version, resource, dump.file, problems)
             if nodes.setdefault(node.name, node) is not node:
                 problems.error(dump.file, f"node {node.name}: metadata.name is listed twice")
     problems.stop_on_errors()
@@ -114,14 +124,16 @@ def _items(dump: Dump) -> tuple[list[Any], list[Any]]:
 
 def _has_gpus(node: Node, gpu_types: set[str], catalog: Catalog) -> bool:
     """A node whose device plugin is down shows no GPU. It must still be accounted for."""
-    labelled = names.PRODUCT in node.labels or "true" in map(node.labels.get, (GPU_PRESENT, _NVIDIA_DEVICE))
-    had_some = names.GPU in node.allocatable and node.instance_type in gpu_types
+    labelled = names.PRODUCT in node.labels or "true" in map(node.labels.get, (GPU_PRESENT, *_NVIDIA_DEVICES))
+    had_some = (names.GPU in node.allocatable and node.instance_type in gpu_types) or any(
+        number and name.startswith((names.GPU, MIG_DEVICE)) for name, number in node.allocatable.items()
+    )
     return bool(
         node.gpus or node.hami or labelled or had_some or node.instance_type in catalog["instanceTypes"]
     )
 
 
-def _node(item: Json, hami_version: str, file: str, problems: Problems) -> Node:
+def _node(item: Json, hami_version: str, gpu_resource: str, file: str, problems: Problems) -> Node:
     metadata, spec, status = item["metadata"], item.get("spec") or {}, item.get("status") or {}
     name, labels, annotations = (
         metadata["name"],
@@ -155,9 +167,9 @@ def _node(item: Json, hami_version: str, file: str, problems: Problems) -> Node:
     allocatable = {
         key: count(value, f"status.allocatable[{key}]")
         for key, value in (status.get("allocatable") or {}).items()
-        if key == names.GPU or ("/" in key and device_count(value) is not None)
+        if key == gpu_resource or ("/" in key and device_count(value) is not None)
     }
-    capacity = count(dig(status, "capacity", names.GPU, default=0), f"status.capacity[{names.GPU}]")
+    capacity = count(dig(status, "capacity", gpu_resource, default=0), f"status.capacity[{gpu_resource}]")
     return Node(
         name=name,
         labels=labels,
@@ -178,7 +190,7 @@ def _node(item: Json, hami_version: str, file: str, problems: Problems) -> Node:
             )
         ),
         allocatable=allocatable,
-        gpus=len(cards) if hami else max(capacity, allocatable.get(names.GPU, 0)),
+        gpus=len(cards) if hami else max(capacity, allocatable.get(gpu_resource, 0)),
         gpus_in_use=count(annotations.get(names.GPUS_IN_USE, 0), f"annotation {names.GPUS_IN_USE}"),
         hami=hami,
     )

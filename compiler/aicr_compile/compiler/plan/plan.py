@@ -9,6 +9,7 @@ from aicr_compile.compiler.options import CheckOptions, NodeOptions
 from aicr_compile.compiler.plan.hami import HAMI_VERSION
 from aicr_compile.compiler.plan.inventory import Inventory, Node
 from aicr_compile.compiler.plan.nodes import NodeChooser
+from aicr_compile.compiler.plan.nothing_to_run import SEE_THE_LIST, why_no_check
 from aicr_compile.compiler.plan.parts import find_parts, refuse_shared_short_names
 from aicr_compile.compiler.plan.qualify import QualifiedCheck, Qualifier
 from aicr_compile.compiler.plan.requested import RequestedCheck, read_requests
@@ -139,12 +140,14 @@ def make_plan(
         "left out: " + abbreviate(f"{node.name} ({node.reason})" for node in excluded) if excluded else ""
     )
     if not any(groups for _, groups in placed):
-        _explain_nothing_to_run(recipe, requests.checks, bool(placed), left_out, problems)
+        hint = why_no_check(criteria, catalog, fleet.inventory)
+        _explain_nothing_to_run(recipe, requests.checks, bool(placed), left_out, hint, problems)
         problems.stop_on_errors()
     if left_out and fleet.inventory:
         problems.warn(fleet.inventory.at, left_out)
     retest = (previous.retest or 0) + 1 if previous else 0
-    sweep = Sweep(chooser.rounds, retest, names, chooser.names) if chooser.sweep else None
+    thresholds = {request.check.name: request.thresholds for request in requests.checks}
+    sweep = Sweep(chooser.rounds, retest, names, chooser.names, thresholds) if chooser.sweep else None
     placement = Placement(chooser.selector, chooser.avoided, chooser.tolerations)
     return Plan(
         _runs(placed, sweep, nodes.max_parallel), skipped, excluded, chooser.nodes, placement, sweep, used
@@ -204,21 +207,20 @@ def _warn_of_row(check: PlannedCheck, problems: Problems) -> None:
 
 
 def _explain_nothing_to_run(
-    recipe: Located, requests: Sequence[RequestedCheck], qualified: bool, left_out: str, problems: Problems
+    recipe: Located,
+    requests: Sequence[RequestedCheck],
+    qualified: bool,
+    left_out: str,
+    why_none: str,
+    problems: Problems,
 ) -> None:
     listed = recipe.nearest(("validation", "performance", "checks"))
     if qualified:
         message = "nothing to run: no node needs and can take a test"
         problems.error("--sweep", message, left_out or "every node is settled")
     elif requests:
-        problems.error(
-            listed.at, "nothing to run: every check is skipped", "`aicr-compile list` shows what is qualified"
-        )
+        problems.error(listed.at, "nothing to run: every check is skipped", SEE_THE_LIST)
     elif listed.value == []:
         problems.error(listed.at, "nothing to run: the recipe has no performance check", "this clears them")
     else:
-        hint = (
-            "`aicr-compile list` shows the criteria that have checks; "
-            "they include --accelerator and --intent training"
-        )
-        problems.error(listed.at, "nothing to run: the recipe has no performance check", hint)
+        problems.error(listed.at, "nothing to run: the recipe has no performance check", why_none)

@@ -69,6 +69,8 @@ class Qualifier(NamedTuple):
         reason = f"not qualified for {criteria['accelerator']} on {criteria['service']}"
         if any(self.fabric in _fabrics(model)[1:] for model in models):
             reason += f" over {self.fabric}"
+        if not self.fabric and (fabrics := self._fabrics_here(models)):
+            reason += f" without --fabric {' or '.join(fabrics)}"
         return SkippedCheck(check.name, reason + (f", which {PROFILE} names" if setting else ""))
 
     def check_fabric(self, requests: Sequence[RequestedCheck], problems: Problems) -> None:
@@ -77,6 +79,8 @@ class Qualifier(NamedTuple):
         offered = [
             name for request in requests for model in self._models(request.check) for name in _fabrics(model)
         ]
+        known += filter(None, (row.string("fabric") for row in self.catalog["qualifications"].values()))
+        offered += self._fabrics_here([request.check for request in requests])
         if self.fabric and self.fabric not in known:
             problems.error("--fabric", f"unknown fabric {self.fabric!r}", suggest(self.fabric, known))
         elif self.fabric not in ("", *known[:1], *offered):
@@ -89,17 +93,26 @@ class Qualifier(NamedTuple):
         return [check, *([other for other in others if self.fabric in _fabrics(other)[1:]] or others)]
 
     def _best_row(self, check: Check, criteria: Mapping[str, str]) -> Located | None:
-        """The most specific, then the latest."""
-        usual = next(iter(_fabrics(check)), "")
-        fabric = self.fabric if self.fabric in _fabrics(check) else usual
-        rows = [
+        """The most specific, then the latest. A check with no `fabrics` takes the chosen one where it can."""
+        usual, rows = next(iter(_fabrics(check)), ""), self._rows(check, criteria)
+        offered = _fabrics(check) or [row.string("fabric") for row in rows]
+        fabric = self.fabric if self.fabric in offered else usual
+        rows = [row for row in rows if (row.string("fabric") or usual) == fabric]
+        return max(reversed(rows), key=lambda row: len(row.map("criteria")), default=None)
+
+    def _rows(self, check: Check, criteria: Mapping[str, str]) -> list[Located]:
+        return [
             row
             for row in self.catalog["qualifications"].values()
             if row.string("check") == check.name
-            and (row.string("fabric") or usual) == fabric
             and all(value.strip().lower() == criteria[key] for key, value in row.strings("criteria").items())
         ]
-        return max(reversed(rows), key=lambda row: len(row.map("criteria")), default=None)
+
+    def _fabrics_here(self, models: Sequence[Check]) -> list[str]:
+        """What --fabric can choose on this platform."""
+        return sorted(
+            {row.string("fabric") for model in models for row in self._rows(model, self.criteria)} - {""}
+        )
 
     def _transport(self, parts: Parts, named: str, *checks: Check) -> Located | None:
         """What carries a collective between nodes must be proved."""

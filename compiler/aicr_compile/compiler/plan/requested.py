@@ -12,7 +12,7 @@ from aicr_compile.core.duration import parse_duration
 from aicr_compile.core.errors import Position, Problems, input_error, nearest, suggest
 from aicr_compile.core.expression import ExpressionError, parse_expression
 from aicr_compile.core.located import Located
-from aicr_compile.formats.threshold import Threshold, parse_threshold
+from aicr_compile.formats.threshold import Threshold, doubt_about, parse_threshold
 
 PROFILE = "nccl-benchmark-profile"
 RUNTIME = "nccl-benchmark-runtime"
@@ -58,7 +58,9 @@ def read_requests(recipe: Located, catalog: Catalog, options: CheckOptions, prob
             timeout = phase.get("timeout") or check.entry.get("timeout") or Located.of("1s", at)
             seconds = Located.of(math.ceil(parse_duration(timeout.text, timeout.at)), timeout.at)
             requests.append(
-                RequestedCheck(check, at, _thresholds(check, at, constraints, options.tolerance), seconds)
+                RequestedCheck(
+                    check, at, _thresholds(check, at, constraints, options.tolerance, problems), seconds
+                )
             )
     # With --only, that other checks' thresholds go unjudged is just what was asked for.
     _account_for_constraints(recipe, constraints, () if options.only else listed, catalog, problems)
@@ -78,7 +80,11 @@ def _runtime_setting(constraints: Mapping[str, Located], problems: Problems) -> 
 
 
 def _thresholds(
-    check: Check, at: Position, constraints: Mapping[str, Located], tolerance: float | None
+    check: Check,
+    at: Position,
+    constraints: Mapping[str, Located],
+    tolerance: float | None,
+    problems: Problems,
 ) -> list[Threshold]:
     if check.metrics and check.name not in constraints:
         symbol = check.constraint_names[check.name].get("operator", ">=")
@@ -95,6 +101,8 @@ def _thresholds(
                 parse_threshold(f"0 {unit.text}", unit.at, metric)  # only to refuse another unit
             value = constraint["value"]
             thresholds.append(parse_threshold(value.text, value.at, metric).with_tolerance(allowed))
+            if doubt := doubt_about(thresholds[-1], metric):
+                problems.warn(value.at, doubt, f"write it like '{metric.get('operator', '>=')} N'")
     return thresholds
 
 

@@ -1,17 +1,21 @@
 """Settles a check's parameters: how many GPUs and devices a worker takes, and on what kind of node."""
 
+import fnmatch
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from aicr_compile.compiler.catalog.catalog import Catalog
 from aicr_compile.compiler.catalog.parameters import Parameters
-from aicr_compile.compiler.plan.inventory import Inventory, Node, commonest, is_product
+from aicr_compile.compiler.plan.inventory import GPU_RESOURCE, Inventory, Node, commonest, is_product
+from aicr_compile.compiler.plan.partial_gpus import why_not_whole
 from aicr_compile.compiler.plan.qualify import QualifiedCheck
 from aicr_compile.core import names
 from aicr_compile.core.errors import Problems
 from aicr_compile.core.located import Located
 from aicr_compile.core.names import PRODUCT
 from aicr_compile.core.quantity import device_count
+
+_GKE_NETWORK = "networking.gke.io.networks/"
 
 
 class Fabric(NamedTuple):
@@ -30,11 +34,13 @@ class Shape(NamedTuple):
     selector: Located  # where workers go if no nodes are named and the user selects none
     devices: Mapping[str, int]  # the extended resources that its workload asks for
     fabric: Fabric | None
+    gpu_resource: str
+    fitted_gpus: int  # in a node of a known instance type; else 0
 
     @property
     def gpus(self) -> int:
         """Of each node. A check may need none."""
-        return self.devices.get(names.GPU, 0)
+        return self.devices.get(self.gpu_resource, 0)
 
 
 class Shaper(NamedTuple):
@@ -70,6 +76,7 @@ class Shaper(NamedTuple):
             parameters.set("gpusPerNode", literal)
         parameters.apply_settings(self.settings)
         devices = check.parts.workload.devices(check.definition, parameters, check.request.at)
+        devices = {**devices, **self._network_devices(check, parameters, nodes)}
         fabric = self._fabric(check, parameters, nodes, known)
         shape = Shape(
             parameters,
@@ -78,6 +85,10 @@ class Shaper(NamedTuple):
             self._default_selector(check, known, accelerator),
             devices,
             fabric,
+            gpu_resource=parameters.require(GPU_RESOURCE, check.request.at).text,
+            fitted_gpus=fitted.value
+            if known and (fitted := known.get("gpus") or (typical and typical.get("gpus")))
+            else 0,
         )
         self._compare_with_measured(check, shape)
         return shape
@@ -100,12 +111,26 @@ class Shaper(NamedTuple):
         self, parameters: Parameters, inventory: Inventory, nodes: Sequence[Node], known: Located | None
     ) -> None:
         # For a known instance type the catalog's count stands, or seven GPUs of eight could pass.
-        if not known and (most := max((node.gpus for node in nodes), default=0)):
+        if not known and (most := max((node.gpus for node in nodes if not why_not_whole(node)), default=0)):
             parameters.set("gpusPerNode", Located.of(most, inventory.at))
         if arch := commonest(node.arch for node in nodes):
             parameters.set("cpuArch", Located.of(arch, inventory.at))
-        if inventory.gpu_networks:
-            parameters.set("gpuNetworks", Located.of(sorted(inventory.gpu_networks), inventory.at))
+        offered = commonest(filter(None, (",".join(_gpu_networks(node)) for node in nodes)))
+        if networks := sorted(inventory.gpu_networks) or names.split_list(offered):
+            parameters.set("gpuNetworks", Located.of(networks, inventory.at))
+
+    @staticmethod
+    def _network_devices(
+        check: QualifiedCheck, parameters: Parameters, nodes: Sequence[Node]
+    ) -> dict[str, int]:
+        """Where nodes list GKE's networks at all, each must have those that the runtime joins."""
+        if not any(map(_gpu_networks, nodes)) or not any(
+            "gpuNetworks" in leaf.text for _, leaf in check.definition.leaves()
+        ):
+            return {}
+        return {
+            _GKE_NETWORK + name.text: 1 for name in parameters.require("gpuNetworks", check.request.at).list()
+        }
 
     def _fabric(
         self, check: QualifiedCheck, parameters: Parameters, nodes: Sequence[Node], known: Located | None
@@ -116,6 +141,12 @@ class Shaper(NamedTuple):
             return None
         at = check.request.at
         resource = parameters.require("fabricResource", at).text
+        if self.inventory and "fabricResource" not in self.settings:
+            patterns = [pattern.text for pattern in check.definition.list("fabricResources")]
+            offered = {name for node in nodes for name, number in node.allocatable.items() if number}
+            found = {name for pattern in patterns for name in fnmatch.filter(offered, pattern)}
+            if resource not in offered and len(found) == 1:
+                parameters.set("fabricResource", Located.of(resource := found.pop(), self.inventory.at))
         stated = "fabricDevices" in self.settings or any(
             s.get("parameters", "fabricDevices") for s in (check.row, check.definition)
         )
@@ -149,8 +180,9 @@ class Shaper(NamedTuple):
         return Located({}, check.row.at)
 
     def _compare_with_measured(self, check: QualifiedCheck, shape: Shape) -> None:
+        known = self.catalog["instanceTypes"].get(shape.instance_type)
         have = {
-            "instanceType": shape.instance_type,
+            "instanceType": (known and known.string("sameAs")) or shape.instance_type,
             "gpus": shape.gpus,
             "fabricDevices": shape.fabric and shape.fabric.number,
         }
@@ -165,6 +197,13 @@ class Shaper(NamedTuple):
                 f"the floor of {check.name} was not measured on this node shape ({'; '.join(differences)})",
                 "floors are never scaled; set one that holds for these nodes",
             )
+
+
+def _gpu_networks(node: Node) -> list[str]:
+    """GKE makes each of a node's networks a resource. Beyond eight, their names tell the GPUs' own."""
+    listed = (name for name, number in node.allocatable.items() if number and name.startswith(_GKE_NETWORK))
+    networks = sorted({name.removeprefix(_GKE_NETWORK).removesuffix(".IP") for name in listed})
+    return networks if len(networks) == 8 else [name for name in networks if "gpu-nic" in name]
 
 
 def is_accelerator(node: Node, accelerator: Located | None) -> bool:

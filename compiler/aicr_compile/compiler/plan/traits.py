@@ -6,15 +6,14 @@ from typing import NamedTuple
 from aicr_compile.compiler.catalog.catalog import Catalog
 from aicr_compile.compiler.catalog.checks import Check
 from aicr_compile.compiler.catalog.parameters import Parameters
-from aicr_compile.compiler.plan.inventory import Node
+from aicr_compile.compiler.plan.inventory import GPU_RESOURCE, Node
 from aicr_compile.core.errors import Position
 from aicr_compile.core.located import Located
-from aicr_compile.core.names import GPU
 
 
 def takes_gpus_per_node(definition: Located, parameters: Parameters, at: Position) -> Mapping[str, int]:
     """For a workload whose workers take what the parameter `gpusPerNode` says."""
-    return {GPU: parameters.require("gpusPerNode", at).value}
+    return {parameters.require(GPU_RESOURCE, at).text: parameters.require("gpusPerNode", at).value}
 
 
 class WorkloadTraits(NamedTuple):

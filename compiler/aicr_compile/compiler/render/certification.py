@@ -14,7 +14,7 @@ from aicr_compile.compiler.render.interface import Context, Draft, Fetch, Render
 from aicr_compile.core.duration import format_duration
 from aicr_compile.core.errors import Position, Problems, abbreviate, input_error
 from aicr_compile.core.located import Json, Located, replaced
-from aicr_compile.core.names import HOSTNAME, LAUNCHER, MAIN_CONTAINER, ROLE_LABEL, WORKER
+from aicr_compile.core.names import GPU, HOSTNAME, LAUNCHER, MAIN_CONTAINER, ROLE_LABEL, WORKER
 from aicr_compile.formats.bundle import JobKind, RunObjects, Saving
 
 _API_VERSION = "nvcre.nvidia.com/v1alpha1"
@@ -133,6 +133,10 @@ def _place_on_nodes(objects: RunObjects[Json], names: Sequence[str]) -> RunObjec
 
 def _check_fit(check: PlannedCheck) -> None:
     """CRE would shrink the job in silence, or fail only on the cluster."""
+    if check.shape.gpu_resource != GPU:
+        raise input_error(
+            check.parameter("gpuResource").at, f"{check.name} runs under CRE, which asks only for {GPU}"
+        )
     row, entry = check.qualified.row["cre"], check.qualified.definition
     gpus = check.node_count * check.shape.gpus
     least = max(entry.data("minGPUs", default=0), row.data("minGPUs", default=0))

@@ -33,6 +33,7 @@ def parameter_lookup(check: PlannedCheck, computed: Mapping[str, Located]) -> Lo
         "nodeCount": Located.of(check.node_count, Position("--nodes")),
         "ranks": Located.of(check.node_count * check.shape.gpus, COMPILER),
         "deadlineSeconds": check.request.timeout,
+        "namespace": Located.of(PLACEHOLDER, COMPILER),
     }
     return lambda name, at: computed.get(name) or always.get(name) or check.shape.parameters.require(name, at)
 
@@ -160,6 +161,11 @@ def wrapped(manifest: Located, container_path: KeyPath, piece: Located, lookup: 
     return manifest.setting(
         (*container_path, "command"), expand(piece["wrapper"], lookup, as_text=True), remember=False
     )
+
+
+def marks_its_log(piece: Located) -> bool:
+    """Whether this piece's wrapper prints the run's namespace. A user's replacement may not."""
+    return any("aicr-compile: run " in word.text for word in piece.list("wrapper"))
 
 
 def gate_lookup(check: PlannedCheck, subject: str, max_bytes: int | None) -> Lookup:

@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+from msgspec.structs import replace
+
 from aicr_compile.compiler.catalog.catalog import Catalog
 from aicr_compile.compiler.catalog.checks import Check
 from aicr_compile.compiler.catalog.expand import Lookup
@@ -72,7 +74,7 @@ def _finish(context: Context, check: PlannedCheck, site: Site, draft: Draft) -> 
         unjudged=ungated if gated else None,
         image_path=(*worker, "image"),
         place_on_nodes=place_on_nodes,
-        saving=_SAVING,
+        saving=replace(_SAVING, marked=common.marks_its_log(pieces["gate" if gated else "bounded"])),
         green=_green(check, gated),
         selector=runtime.nearest(pods[WORKER]).strings("nodeSelector"),
         max_bytes=max_bytes,

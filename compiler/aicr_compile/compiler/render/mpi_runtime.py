@@ -14,7 +14,8 @@ from aicr_compile.compiler.render.common import (
     parameter_lookup,
 )
 from aicr_compile.compiler.render.interface import Context, Draft, Fetch
-from aicr_compile.core.errors import Position, input_error, nearest
+from aicr_compile.compiler.render.placeholders import refuse_unfilled
+from aicr_compile.core.errors import Position, input_error
 from aicr_compile.core.limits import MIB
 from aicr_compile.core.located import Located
 from aicr_compile.core.names import LAUNCHER, MAIN_CONTAINER, WORKER
@@ -91,9 +92,6 @@ def _from_user(context: Context, check: PlannedCheck, own: Located) -> Draft:
             return Located.of(fixed[name], COMPILER)
         if name in _PLACEHOLDERS:
             return lookup(_PLACEHOLDERS[name], at)
-        if near := nearest(name, [*fixed, *_PLACEHOLDERS], 0.85):
-            message = f"${{{name}}} is not a placeholder, and is left as it is"
-            context.problems.warn(at, message, f"did you mean ${{{near}}}?")
         return None
 
     if context.options.runtime_image:
@@ -101,6 +99,7 @@ def _from_user(context: Context, check: PlannedCheck, own: Located) -> Draft:
             RUNTIME_IMAGE, f"it does not apply to {check.name}, which has a runtime of its own"
         )
     runtime = _with_header(fill_placeholders(own, placeholder), check)
+    refuse_unfilled(runtime, [*fixed, *_PLACEHOLDERS], context.problems)
     if collective != _ALL_REDUCE and not any(fixed["TEST_TYPE"] in leaf.text for _, leaf in runtime.leaves()):
         message = f"{check.name} needs {fixed['TEST_TYPE']}, which this runtime does not start"
         raise input_error(own.at, message, "write ${TEST_TYPE} for the program's name")

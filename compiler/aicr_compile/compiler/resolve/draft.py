@@ -57,7 +57,7 @@ class Draft:
                 )
             elif not component.data("optional"):
                 message = f"the profile changes {target.text!r}, which is not in the recipe"
-                self.problems.error(target.at, message, suggest(target.text, self.components))
+                self.problems.warn(target.at, message, suggest(target.text, self.components))
 
     def finish(self) -> Json:
         components = [self._with_defaults(self.components[name]) for name in sorted(self.components)]
@@ -113,7 +113,7 @@ class Draft:
             for need in component.list("dependencyRefs"):
                 if need.text not in self.components:
                     message = f"{name!r} depends on {need.text!r}, which is not in the recipe"
-                    self.problems.error(need.at, message, f"add `- name: {need.text}` to componentRefs")
+                    self.problems.note(need.at, f"{message}; no component is deployed from here")
                 elif name in enabled and need.text in enabled and need.text not in waiting[name]:
                     waiting[name].add(need.text)
                     dependents.setdefault(need.text, []).append(name)

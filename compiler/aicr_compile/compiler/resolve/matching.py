@@ -8,6 +8,7 @@ from aicr_compile.core.errors import Problems, nearest, suggest
 from aicr_compile.core.located import Located
 
 ANY = "any"
+ADD_A_PLATFORM = "docs/adding-a-platform.md to add yours"
 Query = dict[str, Located]
 
 
@@ -76,10 +77,16 @@ class Matcher:
         covered = {pair for name in applied for pair in self.stated.get(name, {}).items()}
         return [key for key, located in query.items() if (key, located.text) not in covered]
 
-    def check_coverage(self, query: Query, applied: list[str], problems: Problems) -> None:
+    def check_coverage(self, query: Query, applied: list[str], detected: Query, problems: Problems) -> None:
         """A criterion that changed nothing would give a recipe for something else than was asked."""
         asked = {key: located.text for key, located in query.items()}
         fuller = [stated for stated in self.stated.values() if asked.items() <= stated.items()]
+        seen = {key: located.text for key, located in detected.items() if key not in asked}
+        unfit = self._unfit_os(asked | seen, seen)
+        # No hint may contradict what the inventory shows.
+        fuller = [
+            stated for stated in fuller if all(stated.get(key, value) == value for key, value in seen.items())
+        ]
         fewest = min(map(len, fuller), default=0)
         additions = {
             " ".join(f"--{key} {value}" for key, value in stated.items() if key not in asked)
@@ -89,7 +96,7 @@ class Matcher:
         hint = (
             "add " + ", or ".join(sorted(additions)[:4])
             if additions
-            else "see `aicr-compile list`, or add an overlay with --data"
+            else f"{unfit}see `aicr-compile list`, or {ADD_A_PLATFORM}"
         )
         uncovered = self.uncovered(query, applied)
         for key in uncovered[:1] if additions else uncovered:  # One missing flag is one mistake.
@@ -101,3 +108,16 @@ class Matcher:
             problems.error(
                 next(iter(query.values())).at, "this combination has an overlay only for a stated os", hint
             )
+
+    def _unfit_os(self, criteria: Mapping[str, str], seen: Mapping[str, str]) -> str:
+        """That the service has overlays, but only for other operating systems."""
+        service = criteria.get("service")
+        systems = {
+            stated.get("os")
+            for stated in self.stated.values()
+            if service and stated.get("service") == service
+        }
+        if not systems or None in systems or criteria.get("os") in systems:
+            return ""
+        found = f", and these nodes run {seen['os']}" if "os" in seen else ""
+        return f"{service} is covered only with the os {' or '.join(sorted(filter(None, systems)))}{found}; "

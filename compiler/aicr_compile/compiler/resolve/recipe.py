@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from aicr_compile.compiler.options import CRITERIA, RecipeOptions
 from aicr_compile.compiler.resolve.documents import read_document
 from aicr_compile.compiler.resolve.draft import Draft
+from aicr_compile.compiler.resolve.hidden import remark_on_hidden_checks
 from aicr_compile.compiler.resolve.matching import ANY, Matcher, Query
 from aicr_compile.compiler.resolve.merge import merge_phase
 from aicr_compile.compiler.resolve.store import Store, build_store
@@ -58,9 +59,11 @@ def resolve(
     matcher.warn_of_near_misses(query, problems)
     problems.stop_on_errors()
     applied = matcher.applied(query, last)
-    matcher.check_coverage(query, applied, problems)
+    matcher.check_coverage(query, applied, {} if overlay else detected, problems)
     problems.stop_on_errors()
-    return _merge(store, applied, query, options.profile, problems)
+    recipe = _merge(store, applied, query, options.profile, problems)
+    remark_on_hidden_checks(recipe, store, layers, query, known, problems)
+    return recipe
 
 
 def _given_result(

@@ -40,14 +40,16 @@ def build_store(layers: Sequence[Layer], extra: Located | None, problems: Proble
     problems.stop_on_errors()
     _check_references(overlays, mixins, problems)
     problems.stop_on_errors()
+    shipped = frozenset(
+        document.at.file for documents in layers[0].overlays.values() for document in documents
+    )
+    # Ours with no criteria are there to be bases, and so is a user's copy of one.
     bases = {ROOT, *(overlay.string("spec", "base") for overlay in overlays.values())}
+    bases.update(found.string("metadata", "name") for file in layers[0].overlays.values() for found in file)
     for name, overlay in overlays.items():
         if name not in bases and not overlay.get("spec", "criteria"):
             message = f"the overlay {name!r} can never apply: it has no criteria, and is no overlay's base"
             problems.warn(overlay.at, message, "criteria are not inherited; give it its own")
-    shipped = frozenset(
-        document.at.file for documents in layers[0].overlays.values() for document in documents
-    )
     return Store(overlays, mixins, components, shipped)
 
 

@@ -145,7 +145,9 @@ def _lint_benchmark(runtime: Located, nodes: int, needs_debug_lines: bool, probl
     if slots and (ranks := re.search(r" -np (\d{1,9}) ", command)) and int(ranks[1]) != nodes * slots:
         message = f"mpirun starts {ranks[1]} ranks, and the run has {nodes} nodes of {slots}"
         problems.warn(launcher.at, message, "write ${GPU_COUNT}")
-    if not worker.get("resources", "limits", GPU) and not worker.list("resources", "claims"):
+    if not any("gpu" in name.lower() for name in worker.map("resources", "limits")) and not worker.list(
+        "resources", "claims"
+    ):
         problems.warn(worker.at, "the workers ask for no GPU", f"add a limit of {GPU}")
     variables = [
         (v.string("name"), v.string("value")) for item in (launcher, worker) for v in item.list("env")

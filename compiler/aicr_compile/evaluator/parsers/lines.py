@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 
 LONGEST_LINE = 1 << 20
 GATE_MARK = "aicr-gate:"  # starts each line of the gate's own verdict
+RUN_MARK = "aicr-compile: run "  # and the run's namespace
 GAP = "aicr-compile: part of the log was lost here"
 _COLOUR = re.compile(rb"\x1b\[[0-9;?]{0,40}[ -/]?[@-~]")
 _RETURNS = re.compile(rb"\r+\n?")
@@ -24,7 +25,7 @@ _ANY_PREFIX = re.compile(rb"\n(?:\[|\d{4}-)")
 def blocks(chunks: Iterable[bytes]) -> Iterator[bytes]:
     """Each block ends in a newline. Memory stays bounded, however long a line is."""
     rest = b""
-    for chunk in _as_utf8(chunks):
+    for chunk in as_utf8(chunks):
         data = rest + chunk
         end = data.rfind(b"\n") + 1 or data.rfind(b"\r", 0, -1) + 1
         if not end and len(data) > LONGEST_LINE:
@@ -48,7 +49,7 @@ def _clean(block: bytes) -> bytes:
     return block
 
 
-def _as_utf8(chunks: Iterable[bytes]) -> Iterator[bytes]:
+def as_utf8(chunks: Iterable[bytes]) -> Iterator[bytes]:
     """Drops a BOM, and converts the UTF-16 that PowerShell's `>` writes."""
     remaining = iter(chunks)
     head = b""

@@ -5,7 +5,7 @@ from aicr_compile.formats.demand import Demand
 
 
 def read(output: Output, demand: Demand) -> Reading:
-    """Only the last run in the log counts."""
+    """Of a log, or of the JSON that -J writes."""
     # Loaded late, since `build` needs only what this parser declares.
     from aicr_compile.evaluator.parsers.nccl.proof import read_benchmark
 

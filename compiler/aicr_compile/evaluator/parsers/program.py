@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from aicr_compile.evaluator.findings import INCONCLUSIVE, WHOLE_LOG, Finding, Quote, lacks, quote
 from aicr_compile.evaluator.parsers.ending import EndingSigns, judge_ending
 from aicr_compile.evaluator.parsers.interface import Figure, Output, Reading
-from aicr_compile.evaluator.parsers.lines import GAP, GATE_MARK, blocks
+from aicr_compile.evaluator.parsers.lines import GAP, GATE_MARK, RUN_MARK, blocks
 from aicr_compile.formats.demand import Demand, Metric
 
 MOST_VALUES = 100_000
@@ -32,7 +32,9 @@ class Program:
             text = raw.decode(errors="replace")
             if text == GAP:
                 self.doubt(lacks("log-gap", "part of the log was lost", WHOLE_LOG, (quote(number, text),)))
-            elif not text.startswith(GATE_MARK) and not self._signs.note(text.strip(), quote(number, text)):
+            elif not text.startswith((GATE_MARK, RUN_MARK)) and not self._signs.note(
+                text.strip(), quote(number, text)
+            ):
                 yield number, text
 
     def add(self, metric: Metric, written: object, said: Quote) -> None:

@@ -41,7 +41,7 @@ def read_bandwidth(
     benchmark: Benchmark, collective: str, demand: Demand
 ) -> tuple[dict[str, list[Figure]], list[Finding]]:
     """A figure for each cycle, by metric. Where there is none, a finding says why."""
-    if foreign := _other_size(benchmark, demand) or _other_collective(benchmark, collective):
+    if foreign := _other_size(benchmark, demand) or other_collective(benchmark, collective):
         return {}, [foreign]
     findings = []
     if not benchmark.header:
@@ -61,7 +61,7 @@ def read_bandwidth(
         return {}, [*findings, lacks("bandwidth-missing", message, WHOLE_LOG, lines)]
     figures = {"busbw": [_figure("bus bandwidth", row.busbw, row) for row in rows]}
     if any(limit["metric"] == "algbw" for limit in demand.limits) and all(
-        math.isfinite(r.algbw) for r in rows
+        math.isfinite(row.algbw) for row in rows
     ):
         figures["algbw"] = [_figure("algorithm bandwidth", row.algbw, row) for row in rows]
     return figures, findings
@@ -93,7 +93,8 @@ def _other_size(benchmark: Benchmark, demand: Demand) -> Finding | None:
     )
 
 
-def _other_collective(benchmark: Benchmark, name: str) -> Finding | None:
+def other_collective(benchmark: Benchmark, name: str) -> Finding | None:
+    """That this benchmark is not a run of the collective of that name, if that shows."""
     advice = f"Run {name}_perf."
     if (
         benchmark.program

@@ -1,5 +1,6 @@
 """What the reader keeps of one benchmark in a log."""
 
+from collections import Counter
 from typing import NamedTuple
 
 from aicr_compile.evaluator.findings import Quote
@@ -7,6 +8,7 @@ from aicr_compile.evaluator.parsers.ending import EndingSigns
 from aicr_compile.evaluator.parsers.interface import Rank
 
 Process = tuple[str, int]  # host and pid
+Machine = tuple[str, int]  # a host's name, and which of those that have it
 
 
 class Header(NamedTuple):
@@ -99,6 +101,29 @@ class Benchmark:
     @property
     def finished(self) -> bool:
         return bool(self.out_of_bounds and self.average)
+
+    @property
+    def wrong_values(self) -> tuple[Quote, ...]:
+        """The first lines that show some."""
+        rows = (row for row in self.rows if row.corrupt and (row.whole or not self.finished))
+        lines = [line for row in rows for line in row.lines][:3]
+        if self.out_of_bounds and not self.out_of_bounds.is_ok:
+            lines.append(self.out_of_bounds.quote)
+        return tuple(lines)
+
+    def machines(self) -> dict[int, Machine]:
+        """Of each rank. A GPU that recurs tells hosts of one name apart, if NCCL's count agrees."""
+        counted = {item.nodes for item in self.communicators if not item.mnnvl}
+        for field in ("bus", "device"):
+            seen: Counter[tuple[str, object]] = Counter()
+            machines = {}
+            for number, rank in sorted(self.ranks.items()):
+                gpu = rank.host, getattr(rank, field)
+                machines[number] = rank.host, seen[gpu]
+                seen[gpu] += 1
+            if not self.cliques and counted == {len(set(machines.values()))}:
+                return machines
+        return {number: (rank.host, 0) for number, rank in self.ranks.items()}
 
     @property
     def ranks_are_whole(self) -> bool:

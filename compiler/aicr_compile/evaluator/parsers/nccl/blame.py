@@ -2,18 +2,18 @@
 
 from aicr_compile.evaluator.parsers.interface import Rank
 from aicr_compile.evaluator.parsers.nccl.benchmark import Benchmark
-from aicr_compile.evaluator.parsers.nccl.transport import is_network
+from aicr_compile.evaluator.parsers.nccl.transport import is_wrong_network
 from aicr_compile.formats.demand import Transport
 
 
 def culprit(benchmark: Benchmark, transport: Transport | None) -> Rank | None:
     """The one GPU that the log blames, if there is one: by a CUDA error, or as alone on another network."""
     accused = set(benchmark.gpu_errors)
-    if transport and (accepted := transport.get("networks")):
+    if transport and transport.get("networks"):
         accused |= {
             (process, device)
             for process, device, name in benchmark.networks
-            if not is_network(name, accepted)
+            if is_wrong_network(name, transport)
         }
     blamed: set[Rank] = set()
     for process, device in accused:

@@ -1,13 +1,13 @@
 """Holds one benchmark against what was demanded of it: its end, its data and its ranks."""
 
-from aicr_compile.evaluator.findings import FAIL, INCONCLUSIVE, NOTE, PASS, WHOLE_LOG, Finding, lacks
+from aicr_compile.evaluator.findings import FAIL, INCONCLUSIVE, PASS, WHOLE_LOG, Finding, lacks
 from aicr_compile.evaluator.parsers.ending import judge_ending
 from aicr_compile.evaluator.parsers.interface import Output, Reading
 from aicr_compile.evaluator.parsers.nccl.bandwidth import curve_of, read_bandwidth
 from aicr_compile.evaluator.parsers.nccl.benchmark import Benchmark
 from aicr_compile.evaluator.parsers.nccl.blame import culprit
+from aicr_compile.evaluator.parsers.nccl.choice import CHECK_FOR_ERRORS, choose
 from aicr_compile.evaluator.parsers.nccl.collectives import COLLECTIVES
-from aicr_compile.evaluator.parsers.nccl.reader import read_log
 from aicr_compile.evaluator.parsers.nccl.transport import detail_patterns, judge_transport
 from aicr_compile.formats.demand import Demand
 
@@ -15,11 +15,11 @@ _CHECK_LAUNCH = "Check mpirun's hostfile and -np, and that the benchmark was bui
 
 
 def read_benchmark(output: Output, demand: Demand) -> Reading:
-    """The last benchmark in the log."""
+    """The last run of the demanded collective in the log."""
     if output.log is None:
         return Reading({}, [lacks("log-missing", "the launcher left no log", "Read the events in run.json.")])
-    benchmark, count = read_log(output.log, detail_patterns(demand.transport))
     collective = demand.collective or "all_reduce"
+    benchmark, about_the_rest = choose(output.log, collective, detail_patterns(demand.transport))
     figures, bandwidth = read_bandwidth(benchmark, collective, demand)
     if benchmark.began:
         findings = [
@@ -34,8 +34,7 @@ def read_benchmark(output: Output, demand: Demand) -> Reading:
         findings = [
             lacks("output-missing", "the log holds no nccl-tests output", advice, benchmark.last_line)
         ]
-    if count > 1:
-        findings.append(Finding("several-runs", NOTE, f"the log holds {count} runs, and the last one counts"))
+    findings += about_the_rest
     benchmark.signs.note_exit(output.exit)
     return Reading(
         figures,
@@ -67,16 +66,9 @@ def _completion(benchmark: Benchmark) -> list[Finding]:
 
 def _data(benchmark: Benchmark, collective: str) -> list[Finding]:
     rows, footer = benchmark.rows, benchmark.out_of_bounds
-    corrupt = [
-        line for row in rows if row.corrupt and (row.whole or not benchmark.finished) for line in row.lines
-    ]
-    del corrupt[3:]
-    if footer and not footer.is_ok:
-        corrupt.append(footer.quote)
-    if corrupt:
+    if wrong := benchmark.wrong_values:
         message = f"the {collective.replace('_', '-')} returned wrong values"
-        advice = "Check these nodes' GPUs and links for ECC, Xid and CRC errors."
-        return [Finding("wrong-values", FAIL, message, advice, tuple(corrupt))]
+        return [Finding("wrong-values", FAIL, message, CHECK_FOR_ERRORS, wrong)]
     needs_both = COLLECTIVES[collective].checks_in_place
     unchecked = [
         row.lines[0] for row in rows if not row.checked or (needs_both and row.checked_in_place is False)
@@ -108,18 +100,33 @@ def _participants(benchmark: Benchmark, demand: Demand) -> list[Finding]:
         return [Finding("ranks-split", FAIL, message, advice, (ranks[0].quote, other.quote))]
     if small := _small_communicator(benchmark, demand):
         return [small]
-    first_of_host = {rank.host: rank.quote for rank in reversed(ranks)}
+    machines = benchmark.machines()
+    first_of_host = {machines[rank.number]: rank.quote for rank in reversed(ranks)}
     hosts, lines = len(first_of_host), tuple(sorted(first_of_host.values())[:4])
     if not benchmark.ranks_are_whole:
         return [lacks("ranks-unlisted", "the list of ranks and hosts is missing or cut", WHOLE_LOG, lines)]
     found = f"{len(ranks)} rank(s) on {hosts} host(s)"
     wanted = (f"{demand.ranks} ranks on " if demand.ranks else "") + f"{demand.hosts} hosts"
+    if (
+        hosts < demand.hosts <= len(ranks)
+        and len(ranks) >= (demand.ranks or 0)
+        and _may_share_names(benchmark, hosts)
+    ):
+        message = "some hosts seem to share a name, so they cannot be counted"
+        return [
+            lacks("ranks-unlisted", message, "Give each host its own name, or set NCCL_DEBUG=INFO.", lines)
+        ]
     if hosts < demand.hosts or len(ranks) < (demand.ranks or 0):
         return [Finding("too-few-ranks", FAIL, f"the run had {found}, not {wanted}", _CHECK_LAUNCH, lines)]
     if hosts > demand.hosts or len(ranks) > (demand.ranks or len(ranks)):
         message = f"the log is of another workload: {found}, not {wanted}"
         return [Finding("other-workload", INCONCLUSIVE, message, "Check that it is this run's log.", lines)]
     return [Finding("ranks-complete", PASS, f"{found} took part", "", lines[:2])]
+
+
+def _may_share_names(benchmark: Benchmark, hosts: int) -> bool:
+    gpus = [(rank.host, rank.bus, rank.device) for rank in benchmark.ranks.values()]
+    return len(set(gpus)) < len(gpus) or any((item.nodes or 0) > hosts for item in benchmark.communicators)
 
 
 def _small_communicator(benchmark: Benchmark, demand: Demand) -> Finding | None:

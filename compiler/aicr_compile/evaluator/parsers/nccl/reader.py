@@ -1,11 +1,11 @@
-"""Reads an nccl-tests log as it really arrives, and keeps its last benchmark."""
+"""Reads an nccl-tests log as it really arrives, benchmark by benchmark."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from aicr_compile.evaluator.findings import Quote, quote
 from aicr_compile.evaluator.parsers.interface import Rank
-from aicr_compile.evaluator.parsers.lines import GAP, GATE_MARK, PREFIXES, blocks
+from aicr_compile.evaluator.parsers.lines import GAP, GATE_MARK, PREFIXES, RUN_MARK, blocks
 from aicr_compile.evaluator.parsers.nccl.benchmark import Benchmark, Footer, Header
 from aicr_compile.evaluator.parsers.nccl.debug import MOST_FACTS, VERSION, DebugReader
 from aicr_compile.evaluator.parsers.nccl.table import (
@@ -17,7 +17,7 @@ from aicr_compile.evaluator.parsers.nccl.table import (
 )
 
 _SPEAKER = rb":\d{1,10}:\d{1,10} \[-?\d{1,4}\] (?:NCCL INFO |[^\n]{0,400}?NCCL WARN )"
-_DEBUG_LINES = re.compile(rb"(?:[^ :\n]{1,300}" + _SPEAKER + rb".*\n){1,1000}")
+_DEBUG_LINES = re.compile(rb"(?:(?!\[)[^ :\n]{1,300}" + _SPEAKER + rb".*\n){1,1000}")
 _SPLICED = re.compile(_SPEAKER)
 _LOOSE_PREFIXES = re.compile(PREFIXES + rb"{1,4}$")
 _HEADER = re.compile(
@@ -35,31 +35,38 @@ _FAILURE = re.compile(
     r"|\*\*\* Process received signal|MPI_ABORT was invoked"
     r"|RTE (?:has lost communication|was unable to reliably start)"
 )
+# What `srun --label` and `mpirun -prepend-rank` put before each piece that a rank writes.
+_RANK_LABEL = re.compile(rb"^(?: *\d{1,6}:(?: |$)|\[\d{1,6}\] ?)", re.MULTILINE)
+_LABEL_IN_ROW = re.compile(r"\[\d{1,6}\]|(?<= )\d{1,6}: ")
 _TRACE = re.compile(r"\.\. (\S+) pid (\d{1,10}): Test failure")
 
 
-def read_log(chunks: Iterable[bytes], detail_patterns: Iterable[str] = ()) -> tuple[Benchmark, int]:
-    """The last benchmark, and how many there were. `detail_patterns` come from a transport's proof."""
+def read_log(chunks: Iterable[bytes], detail_patterns: Iterable[str] = ()) -> Iterator[Benchmark]:
+    """Each benchmark, and at least one. `detail_patterns` come from a transport's proof."""
     reader = _Reader(detail_patterns)
     for block in blocks(chunks):
         reader.read(block)
+        yield from reader.closed
+        reader.closed = []
     reader.close_row()
-    return reader.benchmark, reader.count
+    yield from (*reader.closed, reader.benchmark)
 
 
 class _Reader:
     def __init__(self, detail_patterns: Iterable[str]) -> None:
         self.debug = DebugReader(detail_patterns)
         self.benchmark = Benchmark()
-        self.count = 1
+        self.closed: list[Benchmark] = []  # not yet handed on
         self.number = 1  # of the next line
         self.cells: list[str] = []  # of a row that may resume on a later line
         self.row_lines: list[Quote] = []
         self.cuda_failed: set[str] = set()
 
     def read(self, block: bytes) -> None:
-        position = 0
+        position, labelled = 0, False
         while position < len(block):
+            if not labelled and _RANK_LABEL.match(block, position):
+                block, position, labelled = _RANK_LABEL.sub(b"", block[position:]), 0, True
             if span := _DEBUG_LINES.match(block, position):
                 self.debug.read(span[0], self.number, self.benchmark)
                 position, lines = span.end(), span[0].count(b"\n")
@@ -90,7 +97,7 @@ class _Reader:
         return len(before) - len(word) + (end if word[end : end + 1].isalpha() else 0)
 
     def _text(self, text: str, said: Quote) -> None:
-        if text.startswith(GATE_MARK):
+        if text.startswith((GATE_MARK, RUN_MARK)):
             return
         if _FAILURE.search(text):
             self._failure(text, said)
@@ -104,7 +111,7 @@ class _Reader:
         elif (not text[0].isdigit() or "aicr-compile" in text) and self.benchmark.signs.note(text, said):
             self.benchmark.ended |= self.benchmark.signs.exit_status is not None
         else:
-            self._figures(without_time_stamps(text), said)
+            self._figures(_LABEL_IN_ROW.sub(" ", without_time_stamps(text)), said)
         self.benchmark.last_line = (said,)
 
     def _failure(self, text: str, said: Quote) -> None:
@@ -144,7 +151,7 @@ class _Reader:
     def _start_benchmark(self, opened: bool = False) -> None:
         self.close_row()
         earlier, self.benchmark = self.benchmark, Benchmark()
-        self.count += 1
+        self.closed.append(earlier)
         self.cuda_failed = set()
         if not opened and len(earlier.ranks) == 1:
             # A build without MPI: every process prints its own head at once, and its table later.

@@ -3,14 +3,16 @@
 import re
 from collections.abc import Iterable
 
-from aicr_compile.evaluator.findings import FAIL, PASS, Finding, Quote, lacks
-from aicr_compile.evaluator.parsers.nccl.benchmark import Benchmark, Channel, Process
+from aicr_compile.evaluator.findings import FAIL, INCONCLUSIVE, NOTE, PASS, Finding, Quote, lacks
+from aicr_compile.evaluator.parsers.nccl.benchmark import Benchmark, Channel, Machine, Process
 from aicr_compile.formats.demand import Transport, TransportDetail
 
 _NEED_INFO = "Run with NCCL_DEBUG=INFO and NCCL_DEBUG_SUBSYS=INIT, and save the log from its first line."
 _CHECK_FABRIC = (
     "Check the fabric's device plugin, driver and NCCL plugin on those hosts; NCCL WARN lines often say why."
 )
+# Bundles from before `otherNetworks` existed rely on these.
+_LONG_KNOWN = r"(Fast)?Socket\b.*|GPUDirectTCPX_v\d+|FasTrak|(AWS )?Libfabric|OFI|IB|IBext(_v\d+)?|gIB"
 _CHECK_NVLINK = (
     "Check that the nodes share one NVLink clique, that the IMEX channel was claimed, and NCCL_MNNVL_ENABLE."
 )
@@ -23,6 +25,12 @@ def detail_patterns(proof: Transport | None) -> list[str]:
 
 def is_network(name: str, patterns: Iterable[str]) -> bool:
     return any(re.fullmatch(pattern, name) for pattern in patterns)
+
+
+def is_wrong_network(name: str, proof: Transport) -> bool:
+    """Known to be another than the proof accepts. Plugins are renamed often, so a new name proves nothing."""
+    known = (_LONG_KNOWN, *proof.get("otherNetworks", ()))
+    return not is_network(name, proof.get("networks", ())) and is_network(name, known)
 
 
 def _network_of(channel: Channel) -> str | None:
@@ -40,7 +48,7 @@ def _hosts(processes: Iterable[Process]) -> str:
 
 class _Traffic:
     def __init__(self, benchmark: Benchmark) -> None:
-        self.benchmark = benchmark
+        self.benchmark, self._machines = benchmark, benchmark.machines()
         self.net: dict[Channel, Quote] = {}
         self.nvlink: dict[Channel, Quote] = {}
         for channel, said in benchmark.channels.items():
@@ -51,16 +59,25 @@ class _Traffic:
             elif channel.via.startswith("P2P/MNNVL") and len(ends) == 2:
                 self.nvlink[channel] = said
 
-    def ends(self, channel: Channel) -> set[str]:
-        ranks = [self.benchmark.ranks.get(number) for number in (channel.sender, channel.receiver)]
-        return {rank.host for rank in ranks if rank} if all(ranks) else set()
+    def ends(self, channel: Channel) -> set[Machine]:
+        ends = [self._machines.get(number) for number in (channel.sender, channel.receiver)]
+        return set(filter(None, ends)) if all(ends) else set()
 
     def joins_all_hosts(self, channels: Iterable[Channel]) -> bool:
         joined = {host for channel in channels for host in self.ends(channel)}
-        return bool(joined) and joined == {rank.host for rank in self.benchmark.ranks.values()}
+        return bool(joined) and joined == set(self._machines.values())
 
 
 def judge_transport(benchmark: Benchmark, proof: Transport) -> list[Finding]:
+    """Where the proof is optional, its absence is only noted. Evidence of another transport still fails."""
+    findings = _judge(benchmark, proof)
+    if proof.get("optional") and all(finding.lacking for finding in findings):
+        message = "the transport is unproven, as was allowed: this may have run over TCP"
+        return [Finding("transport-waived", NOTE, message, _NEED_INFO)]
+    return findings
+
+
+def _judge(benchmark: Benchmark, proof: Transport) -> list[Finding]:
     traffic, nvlink = _Traffic(benchmark), proof.get("nvlink")
     maybe_nvlink = traffic.nvlink or benchmark.cliques or any(item.mnnvl for item in benchmark.communicators)
     if nvlink == "required" or (nvlink == "allowed" and maybe_nvlink and not traffic.net):
@@ -78,7 +95,7 @@ def judge_transport(benchmark: Benchmark, proof: Transport) -> list[Finding]:
                 _few(traffic.nvlink.values()),
             ),
         )
-    return faults or _network_proof(benchmark, traffic, proof)
+    return faults or _unknown_networks(benchmark, traffic, proof) or _network_proof(benchmark, traffic, proof)
 
 
 def _judge_nvlink(benchmark: Benchmark, traffic: _Traffic, name: str) -> list[Finding]:
@@ -136,12 +153,12 @@ def _judge_nvlink(benchmark: Benchmark, traffic: _Traffic, name: str) -> list[Fi
 
 
 def _network_faults(benchmark: Benchmark, traffic: _Traffic, proof: Transport) -> list[Finding]:
-    accepted, name = proof.get("networks", ()), proof["name"]
-    chosen = {key: said for key, said in benchmark.networks.items() if not is_network(key[2], accepted)}
+    name = proof["name"]
+    chosen = {key: said for key, said in benchmark.networks.items() if is_wrong_network(key[2], proof)}
     carried = {
         channel: said
         for channel, said in traffic.net.items()
-        if not is_network(str(_network_of(channel)), accepted)
+        if is_wrong_network(str(_network_of(channel)), proof)
     }
     if chosen or carried:
         others = ", ".join(
@@ -177,6 +194,20 @@ def _network_faults(benchmark: Benchmark, traffic: _Traffic, proof: Transport) -
                 )
             )
     return faults
+
+
+def _unknown_networks(benchmark: Benchmark, traffic: _Traffic, proof: Transport) -> list[Finding]:
+    used = {str(_network_of(channel)): said for channel, said in traffic.net.items()}
+    used |= {key[2]: said for key, said in benchmark.networks.items()}
+    unknown = {name: said for name, said in used.items() if not is_network(name, proof.get("networks", ()))}
+    if not unknown:
+        return []
+    message = f"NCCL used the network {', '.join(sorted(unknown))}, which is not known to be {proof['name']}"
+    advice = (
+        f"If it is, add that name to the `networks` of the transport {proof['name']}, "
+        "in a catalog of your own."
+    )
+    return [Finding("network-unknown", INCONCLUSIVE, message, advice, _few(unknown.values()))]
 
 
 def _details(benchmark: Benchmark, traffic: _Traffic, proof: Transport) -> list[TransportDetail]:

@@ -2,7 +2,7 @@ apiVersion: trainer.kubeflow.org/v1alpha1
 kind: TrainingRuntime
 metadata:
   name: nccl-all-reduce-runtime
-  namespace: aicr-nccl-bw-5089461b
+  namespace: aicr-nccl-bw-d4c34584
   labels:
     aicr-compile/check: nccl-all-reduce-bw
     app.kubernetes.io/managed-by: aicr-compile
@@ -177,11 +177,15 @@ spec:
                   - /bin/sh
                   - "-c"
                   - |
+                    mark="aicr-compile: run $1"
+                    shift
+                    echo "$mark"
                     timeout --verbose --kill-after=30 "$@"
                     status=$?
-                    printf '\naicr-compile: mpirun exit status %s\n' "$status"
+                    printf '\n%s\naicr-compile: mpirun exit status %s\n' "$mark" "$status"
                     exit "$status"
                   - launcher
+                  - aicr-nccl-bw-d4c34584
                   - "1800"
                   env:
                   - name: LD_LIBRARY_PATH

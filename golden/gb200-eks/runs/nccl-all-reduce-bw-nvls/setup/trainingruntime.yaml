@@ -2,7 +2,7 @@ apiVersion: trainer.kubeflow.org/v1alpha1
 kind: TrainingRuntime
 metadata:
   name: nccl-all-reduce-runtime
-  namespace: aicr-nccl-nvls-11def769
+  namespace: aicr-nccl-nvls-8d797547
   labels:
     aicr-compile/check: nccl-all-reduce-bw-nvls
     app.kubernetes.io/managed-by: aicr-compile
@@ -191,11 +191,15 @@ spec:
                   - /bin/sh
                   - "-c"
                   - |
+                    mark="aicr-compile: run $1"
+                    shift
+                    echo "$mark"
                     timeout --verbose --kill-after=30 "$@"
                     status=$?
-                    printf '\naicr-compile: mpirun exit status %s\n' "$status"
+                    printf '\n%s\naicr-compile: mpirun exit status %s\n' "$mark" "$status"
                     exit "$status"
                   - launcher
+                  - aicr-nccl-nvls-8d797547
                   - "1800"
                   env:
                   - name: PRTE_MCA_prte_default_hostfile

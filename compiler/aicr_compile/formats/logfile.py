@@ -5,13 +5,26 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import BinaryIO
 
-from aicr_compile.core.files import os_error
-from aicr_compile.formats.record import GAP_MARK
+from aicr_compile.core.files import inside, os_error
+from aicr_compile.core.hashing import sha256_of_chunks
+from aicr_compile.formats.record import GAP_MARK, LAUNCHER_LOG
 
 _CHUNK = 1 << 20
 
 
+def launcher_log_in(folder: Path) -> Path | None:
+    """That of a run's evidence, plain or packed."""
+    paths = (inside(folder, name) for name in (LAUNCHER_LOG, f"{LAUNCHER_LOG}.gz"))
+    return next((path for path in paths if path.is_file()), None)
+
+
+def log_hash(path: Path) -> str:
+    """Of its unpacked content."""
+    return sha256_of_chunks(chunks_of(path))
+
+
 def chunks_of(source: Path | BinaryIO) -> Iterator[bytes]:
+    """A cut gzip stream ends in the mark of a gap."""
     try:
         if isinstance(source, Path):
             with source.open("rb") as file:

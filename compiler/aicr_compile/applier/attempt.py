@@ -1,0 +1,66 @@
+"""Records an attempt: that a bundle was run or collected, when, and on which cluster."""
+
+import secrets
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from aicr_compile.applier.kube import ApiError, Kube
+from aicr_compile.applier.resources import NAMESPACES
+from aicr_compile.applier.session import timestamp
+from aicr_compile.core.errors import InputError
+from aicr_compile.core.located import dig
+from aicr_compile.core.moments import moment_of
+from aicr_compile.formats.attempt import Attempt
+from aicr_compile.formats.bundle import Bundle
+from aicr_compile.formats.files import read_attempts, write_attempt
+from aicr_compile.formats.logfile import launcher_log_in, log_hash
+from aicr_compile.formats.record import RECORD, ClusterIdentity
+
+
+@contextmanager
+def attempting(bundle: Bundle, evidence: Path) -> Iterator[Attempt]:
+    """Its file is there from the start, however the block ends."""
+    started = timestamp(_after_all_others(evidence))
+    attempt = Attempt(
+        format_version=1,
+        id=f"{started[:19].replace('-', '').replace(':', '')}Z-{secrets.token_hex(2)}",
+        started_at=started,
+        workloads=[run.workload_digest for run in bundle.runs],
+        bundle_digest=bundle.digest,
+        earlier_logs=_hand_saved_logs(bundle, evidence),
+    )
+    write_attempt(attempt, evidence)
+    try:
+        yield attempt
+    finally:
+        with suppress(InputError):  # The first writing is the one that matters.
+            attempt.ended_at = timestamp(_after_all_others(evidence))
+            write_attempt(attempt, evidence)
+
+
+def note_cluster(attempt: Attempt, kube: Kube, evidence: Path) -> None:
+    """Its address alone must do where it does not answer, or an older role may not read a namespace."""
+    attempt.cluster = ClusterIdentity(server=kube.address)
+    try:
+        attempt.cluster.id = dig(kube.get(NAMESPACES, None, "kube-system"), "metadata", "uid", default="")
+    except ApiError as error:
+        if error.status != 403:
+            raise
+    write_attempt(attempt, evidence)
+
+
+def _after_all_others(evidence: Path) -> float:
+    """Now; or later, if another machine's clock ran ahead of ours."""
+    moments = (moment_of(attempt.last_seen_at) or 0 for attempt in read_attempts(evidence))
+    return max(time.time(), max(moments, default=0) + 0.001)
+
+
+def _hand_saved_logs(bundle: Bundle, evidence: Path) -> list[str]:
+    hashes = set()
+    for folder in (evidence / run.namespace for run in bundle.runs):
+        with suppress(InputError):  # The evaluator refuses such a folder too.
+            if not (folder / RECORD).exists() and (log := launcher_log_in(folder)):
+                hashes.add(log_hash(log))
+    return sorted(hashes)

@@ -1,0 +1,54 @@
+"""Evidence from before: a sweep's earlier rounds by today's thresholds, and evidence that is too old."""
+
+import re
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from aicr_compile.core.duration import format_duration
+from aicr_compile.core.moments import moment_of
+from aicr_compile.evaluator.findings import INCONCLUSIVE, NOTE, Finding
+from aicr_compile.evaluator.parsers.interface import Figure, Reading
+from aicr_compile.evaluator.results import findings_of, set_findings
+from aicr_compile.evaluator.thresholds import judge_thresholds
+from aicr_compile.formats.demand import Demand
+from aicr_compile.formats.report import ReportedRun
+from aicr_compile.formats.threshold import Threshold
+
+# How a report from before finding codes worded a comparison.
+_UNCODED_COMPARISON = re.compile(r", which (meets|misses) [<>=!]")
+
+
+def judged_again(run: ReportedRun, thresholds: Sequence[Threshold]) -> ReportedRun:
+    """A run of an earlier round. Its figures stand, and so does all else that was found."""
+    again, findings = replace(run, previous=True, thresholds=list(thresholds)), findings_of(run)
+    kept = [finding for finding in findings if not _is_comparison(finding)]
+    # With no comparison, its figures were missing or only provisional.
+    if list(thresholds) == run.thresholds or (len(kept) == len(findings) and run.verdict != "pass"):
+        return again
+    units = {threshold.metric: threshold.unit for threshold in thresholds}
+    figures = {
+        name: [Figure(value, f"{name} was {value:.12g} {units[name]}".rstrip(), "Test these nodes again.")]
+        for name, value in run.metrics.items()
+        if value is not None and name in units
+    }
+    demand = Demand([], [threshold.limit for threshold in thresholds], hosts=len(run.nodes))
+    set_findings(again, [*kept, *judge_thresholds(Reading(figures, []), demand)])
+    return again
+
+
+def _is_comparison(finding: Finding) -> bool:
+    if finding.code in ("threshold-met", "threshold-missed"):
+        return True
+    return str(finding.code) == "uncoded" and bool(_UNCODED_COMPARISON.search(finding.message))
+
+
+def discount_if_old(run: ReportedRun, max_age: float, now: float) -> None:
+    """Old evidence neither clears a node nor blames it. Undated evidence may be of any age."""
+    finished = moment_of(run.finished_at or "")
+    if run.evidence not in ("full", "log-only") or (finished is not None and now - finished <= max_age):
+        return
+    age = "has no date, so it may be" if finished is None else f"is from {run.finished_at}, which is"
+    message = f"its evidence {age} older than {format_duration(max_age)}"
+    history = [finding._replace(verdict=NOTE) for finding in findings_of(run) if finding.verdict != "pass"]
+    set_findings(run, [Finding("evidence-too-old", INCONCLUSIVE, message, "Run it again."), *history])
