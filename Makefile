@@ -8,7 +8,7 @@ bundle: .venv/runtime  ## Compile an example into out/
 	$(BIN)/aicr-compile build $(EXAMPLE) -o out
 
 test: .tools/ready  ## Run the tests that need neither root nor Go
-	$(BIN)/pytest -n 3 --dist loadscope $(ARGS)
+	$(BIN)/pytest -n 4 --dist loadscope $(ARGS)
 
 e2e: .tools/ready  ## Run the tests on real kubelets and controllers, as root
 	$(BIN)/python -m tools.e2e

@@ -47,6 +47,11 @@ parameters:
     minimum: 60
     default: 900
     description: Time for scheduling and image pulls, added to the check's timeout to give the backstop
+  - name: queueSeconds
+    type: integer
+    minimum: 1
+    default: 3600
+    description: How long a run may wait in a queue, with --queue or --gang-scheduler
   - name: socketInterface
     type: string
     pattern: "[A-Za-z0-9_.,-]+"

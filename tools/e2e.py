@@ -90,21 +90,16 @@ def find_go() -> str:
     return str(FOLDER / "go/bin/go")
 
 
-def build_controller(module: Path) -> None:
-    """Build the program that the module's `tool` line names."""
-    lines = (module / "go.mod").read_text().splitlines()
-    program = next(line.removeprefix("tool ") for line in lines if line.startswith("tool "))
-    subprocess.run(
-        [find_go(), *GO_BUILD, "-o", FOLDER / "controllers" / module.name, program],
-        cwd=module,
-        env=os.environ | {"CGO_ENABLED": "0"},
-        check=True,
-    )
+def build_controllers_of(module: Path) -> None:
+    """Build the programs that the module names as its tools."""
+    (FOLDER / "controllers").mkdir(parents=True, exist_ok=True)
+    command = [find_go(), *GO_BUILD, "-o", f"{FOLDER}/controllers/", "tool"]
+    subprocess.run(command, cwd=module, env=os.environ | {"CGO_ENABLED": "0"}, check=True)
 
 
 def build_controllers() -> None:
     for module in sorted(CONTROLLERS.iterdir()):
-        once(module.name, (GO_BUILD, (module / "go.mod").read_text()), partial(build_controller, module))
+        once(module.name, (GO_BUILD, (module / "go.mod").read_text()), partial(build_controllers_of, module))
 
 
 def main() -> None:

@@ -7,6 +7,7 @@ from tests.standins.script import Script
 from tests.support.controlplane import eventually
 from tests.support.crds import crds
 from tests.support.inputs import fleet
+from tests.support.proxy import faulty_proxy
 
 BYSTANDER = "/api/v1/namespaces/bystander"
 
@@ -42,3 +43,10 @@ def cluster(plane):
     for event in plane.writes():
         assert event["objectRef"]["resource"] != "nodes"
         assert event["verb"] != "delete" or event["requestObject"]["preconditions"]["uid"]
+
+
+@pytest.fixture
+def proxy(cluster):
+    """The test's kubeconfig leads through it."""
+    with faulty_proxy(cluster, Path("kubeconfig")) as between:
+        yield between

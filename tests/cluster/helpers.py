@@ -16,7 +16,7 @@ def run(*flags, bundle="out"):
 
 
 def start_run(*flags, bundle="out"):
-    return start("run", bundle, *RUN, *flags)
+    return start("run", bundle, *RUN, "--verbose", *flags)
 
 
 def namespace(bundle="out", index=0):

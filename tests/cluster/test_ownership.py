@@ -62,7 +62,7 @@ def test_a_signal_saves_evidence_and_tears_down(cluster, number):
     assert (done.code, done.json["verdict"], record()["outcome"]) == (4, "inconclusive", "interrupted")
 
 
-@pytest.mark.parametrize("stage", ["starting in", "worker Running", "evidence is in", "tearing down"])
+@pytest.mark.parametrize("stage", ["starting in", "worker Running", "saving its evidence", "tearing down"])
 def test_a_retry_after_sigkill_passes(cluster, stage):
     build(*H100)
     victim = start_run()
@@ -71,7 +71,7 @@ def test_a_retry_after_sigkill_passes(cluster, stage):
     finish(victim)
     early = run()
     if early.code == 0:  # The delete had gone out already, so this one only had to wait.
-        assert stage in ("evidence is in", "tearing down")
+        assert stage in ("saving its evidence", "tearing down")
         return
     assert early.code == 4 and f"pid-{victim.pid}/" in early.err
     trainjobs = "/apis/trainer.kubeflow.org/v1alpha1/trainjobs"
@@ -170,22 +170,16 @@ def test_an_owner_that_loses_its_lease_stops_and_deletes_nothing(cluster):
     remove(cluster, namespace())
 
 
-def test_a_second_process_waits_to_see_whether_the_next_wave_is_taken(cluster):
+def test_a_second_process_cannot_slip_in_between_two_waves(cluster):
     cluster.set_nodes(fleet(2, grace_node))
     cluster.script.busbw, cluster.script.hang = 800, True
     build(*GB200)
     owner = start_run()
     eventually(lambda: launcher_runs(cluster))
-    metadata = {"name": "held", "namespace": namespace(), "finalizers": ["example.test/hold"]}
-    cluster.create({"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata})
-    cluster.script.hang = False
+    cluster.script.pods_linger, cluster.script.hang = True, False
     eventually(lambda: "deletionTimestamp" in cluster.get(path())["metadata"])
-    cluster.script.hang = True
-    second = start_run()
-    wait_for_line(second, "finish terminating")
-    cluster.patch(f"{path()}/configmaps/held", {"metadata": {"finalizers": None}})
-    late = finish(second)
-    cluster.script.hang = False
+    assert not cluster.get(path(namespace(index=1))), "no run is live now"
+    late = run()
+    cluster.script.pods_linger = False
     assert late.code == 4 and f"pid-{owner.pid}/" in late.err
     finish(owner).ok()
-    eventually(lambda: not cluster.namespaces())

@@ -36,7 +36,7 @@ def test_a_pass_leaves_whole_evidence_and_is_judged_again_by_a_new_threshold(clu
     assert "Scheduled" in {event["reason"] for event in saved["events"]}
     assert (folder / "launcher.log").read_text() == nccl.log(
         hosts=sorted(pod["hostname"] for pod in workers)
-    ) + nccl.EXIT.format(0)
+    ) + nccl.MARK.format(namespace()) + nccl.EXIT.format(0)
     assert (folder / f"{workers[0]['name']}.log").read_text().endswith("port 22.\n")
 
     build(*recipe({BW: ">= 600"}), out="stricter")
@@ -129,12 +129,13 @@ def test_net_and_nvls_run_one_after_the_other_with_the_claim_template_awaited(cl
     cluster.script.busbw = 800
     build(*GB200)
     assert [item["verdict"] for item in run().ok().json["runs"]] == ["pass", "pass"]
-    created = [
+    lock, *created, unlock = [
         (e["verb"], e["objectRef"]["resource"])
         for e in cluster.writes()
         if e["objectRef"]["resource"] != "leases"
     ]
     one_run = [("create", "trainingruntimes"), ("create", "trainjobs"), ("delete", "namespaces")]
+    assert (lock, unlock) == (("create", "namespaces"), ("delete", "namespaces"))
     assert created == [
         ("create", "namespaces"),
         *one_run,

@@ -4,9 +4,10 @@ from pathlib import Path
 
 import pytest
 
-from aicr_compile.applier.kubeconfig import connect
+from aicr_compile.applier.kube import Kube
+from aicr_compile.applier.kubeconfig import Kubeconfig
 from aicr_compile.applier.resources import CONFIG_MAPS
-from aicr_compile.applier.watch import Watch
+from aicr_compile.applier.watch import Scope, Watch
 from tests.cluster.helpers import launcher_runs, namespace, remove, run, start_run, wait_for_line
 from tests.support.commands import finish, spawn, tool
 from tests.support.controlplane import eventually
@@ -90,14 +91,17 @@ def test_a_refused_delete_is_exit_4(cluster):
 
 def test_a_watch_survives_a_compacted_version(cluster):
     cluster.create(config_map("first", "default"))
-    watch = Watch(connect(Path("kubeconfig"), None), CONFIG_MAPS, "default", lambda seen: None)
+    changes = []
+    scope = Scope(CONFIG_MAPS, None, "", {"default"}, lambda item: item)
+    watch = Watch(Kube(Kubeconfig(Path("kubeconfig"), None)), scope, changes.extend)
+    (first,) = [change.uid for change in changes if change.item["metadata"]["name"] == "first"]
+    cluster.delete("/api/v1/namespaces/default/configmaps/first")
     for name in ("second", "third"):
         revision = cluster.create(config_map(name, "default"))["metadata"]["resourceVersion"]
     tool("etcdctl", "--endpoints", cluster.etcd, "compact", revision).ok()
     watch.start()
-    eventually(lambda: {"first", "second", "third"} <= watch.objects.keys())
-    cluster.delete("/api/v1/namespaces/default/configmaps/first")
-    eventually(lambda: "first" not in watch.objects)
+    eventually(lambda: {"second", "third"} <= {c.item["metadata"]["name"] for c in changes if c.item})
+    assert [change.uid for change in changes if change.deleted] == [first]
     watch.close()
 
 

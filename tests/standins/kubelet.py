@@ -1,6 +1,7 @@
 """Plays every node's kubelet: pod status, and logs."""
 
 import time
+from collections import defaultdict
 
 from tests.standins import nccl
 from tests.support.inputs import FAKE_DIGEST
@@ -18,6 +19,9 @@ class Kubelet:
         pods = self.plane.items("/api/v1/pods")
         present = {(pod["metadata"]["namespace"], pod["metadata"]["name"]) for pod in pods}
         self.running = {key: since for key, since in self.running.items() if key in present}
+        neighbours = defaultdict(list)
+        for pod in pods:
+            neighbours[pod["metadata"]["namespace"]].append(pod)
         for pod in pods:
             key = pod["metadata"]["namespace"], pod["metadata"]["name"]
             path, role = (
@@ -29,15 +33,19 @@ class Kubelet:
                     self._stop(pod, key, path, role)
             elif pod["spec"].get("nodeName") in script.dead_nodes:
                 continue
+            elif pod["spec"].get("activeDeadlineSeconds") and self.running.pop(key, None):
+                self._status(pod, path, "Failed", {"terminated": {"exitCode": 137, "reason": "Error"}})
+                self.plane.patch(f"{path}/status", {"status": {"reason": "DeadlineExceeded"}})
             elif pod["spec"].get("nodeName") and pod["status"]["phase"] == "Pending":
-                self._start(pod, key, path, role, pods, script)
+                self._start(pod, key, path, role, neighbours[key[0]], script)
             elif (
                 role == "launcher"
                 and key in self.running
                 and not script.hang
+                and script.hung_nodes.isdisjoint(p["spec"].get("nodeName") for p in neighbours[key[0]])
                 and time.monotonic() > self.running[key] + 0.7
             ):
-                self._end_launcher(pod, key, path, pods, script)
+                self._end_launcher(pod, key, path, neighbours[key[0]], script)
 
     def _stop(self, pod, key, path, role):
         if role == "node" and self.running.pop(key, None):  # sshd exits with 0 on SIGTERM

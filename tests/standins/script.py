@@ -11,6 +11,7 @@ class Script:
     broken_gpus: dict[str, int] = field(default_factory=dict)
     launcher_exit: int = 0
     hang: bool = False  # the launcher stays running until this is cleared
+    hung_nodes: set[str] = field(default_factory=set)  # the same, for the runs on these
     pull_fails: str = ""  # with this reason
     dead_nodes: set[str] = field(default_factory=set)  # whose kubelets start nothing
     precondition_fails: bool = False

@@ -33,8 +33,9 @@ def eventually(probe, seconds=90):
         time.sleep(0.1)
 
 
-def _write_keys(folder, addresses):
-    key, name = ec.generate_private_key(ec.SECP256R1()), x509.Name.from_rfc4514_string("CN=loopback")
+def write_keys(folder, addresses):
+    key = ec.generate_private_key(ec.SECP256R1())
+    name = x509.Name.from_rfc4514_string(f"CN=loopback-{secrets.token_hex(4)}")
     now, day = datetime.datetime.now(datetime.UTC), datetime.timedelta(days=1)
     builder = x509.CertificateBuilder(
         name, name, key.public_key(), x509.random_serial_number(), now - day, now + day
@@ -65,6 +66,20 @@ def collection_of(manifest):
     return path_of(manifest["apiVersion"], f"{kind}s", manifest["metadata"].get("namespace"))
 
 
+def write_kubeconfig(path, cluster, user):
+    config = {
+        "apiVersion": "v1",
+        "kind": "Config",
+        "clusters": [{"name": "test", "cluster": cluster}],
+        "users": [{"name": "test", "user": user}],
+        "contexts": [{"name": "test", "context": {"cluster": "test", "user": "test"}}],
+        "current-context": "test",
+    }
+    path.write_text(json.dumps(config))
+    path.chmod(0o600)
+    return path
+
+
 class ApiServer:
     """An administrator's way to an API server, whose keys and token lie in `folder`."""
 
@@ -76,26 +91,12 @@ class ApiServer:
         self._http.headers["Authorization"] = f"Bearer {self.token}"
 
     def write_credentials(self, *addresses):
-        _write_keys(self.folder, addresses)
+        write_keys(self.folder, addresses)
         (self.folder / "tokens.csv").write_text(f"{self.token},admin,admin,system:masters\n")
 
     def write_kubeconfig(self, path, token=None):
-        config = {
-            "apiVersion": "v1",
-            "kind": "Config",
-            "clusters": [
-                {
-                    "name": "test",
-                    "cluster": {"server": self.server, "certificate-authority": str(self.certificate)},
-                }
-            ],
-            "users": [{"name": "test", "user": {"token": token or self.token}}],
-            "contexts": [{"name": "test", "context": {"cluster": "test", "user": "test"}}],
-            "current-context": "test",
-        }
-        path.write_text(json.dumps(config))
-        path.chmod(0o600)
-        return path
+        cluster = {"server": self.server, "certificate-authority": str(self.certificate)}
+        return write_kubeconfig(path, cluster, {"token": token or self.token})
 
     def request(self, method, path, body=None, **query):
         headers = {"Content-Type": "application/merge-patch+json"} if method == "PATCH" else {}

@@ -7,21 +7,12 @@ import tempfile
 from tests.support.evidence import save
 from tests.support.inputs import H100, manifest
 from tests.support.places import PROGRAM, ROOT, TOOLS
-from tools.bench import workloads
-from tools.bench.timing import side_by_side
+from tools.bench import applier, workloads
+from tools.bench.timing import show, side_by_side
 
 BUILD = [PROGRAM, "build", *H100]
 SWEEP = ["--sweep", "--rounds", "1"]
 JUDGE = [PROGRAM, "evaluate", "--transport", "efa", "--nodes", "2", "--threshold", ">= 300", "--log"]
-
-
-def show(what: str, value: float, target: float, detail: str, at_least: bool = False) -> None:
-    met = value >= target if at_least else value <= target
-    print(
-        f"| {what} | {value:.3g} | {'>=' if at_least else '<='} {target:g}, "
-        f"{'met' if met else 'MISSED'} | {detail} |",
-        flush=True,
-    )
 
 
 def against_peers() -> None:
@@ -73,7 +64,7 @@ def scaling() -> None:
 
 if __name__ == "__main__":
     compileall.compile_dir(ROOT / "compiler", quiet=1)  # as pip does when it installs a wheel
-    parts = {"peers": against_peers, "scaling": scaling}
+    parts = {"peers": against_peers, "scaling": scaling, **applier.PARTS}
     with tempfile.TemporaryDirectory() as scratch, contextlib.chdir(scratch):
         os.environ["KUBECONFIG"] = f"{scratch}/none"
         print("| Measure | Result | Target | Detail |\n| --- | --- | --- | --- |")

@@ -81,6 +81,8 @@ PIECE = closed(
     image=about("The workload image, which is {{image}} in templates", NAME),
     transport=about("What the log must prove", NAME),
     takesAllFabricDevices=BOOLEAN,
+    gangQueue=about("For a gang scheduler's piece: the default of --gang-queue", NAME),
+    gangQueueLabel=about("The same, for --gang-queue-label", NAME),
     fabricResources=about(
         "Globs. If the nodes lack `fabricResource` and offer just one of these, it is taken", NAMES
     ),

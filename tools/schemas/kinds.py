@@ -144,6 +144,7 @@ MODELS = {
 WRITTEN = {
     "Certification": (CERTIFICATION, "nvcre.nvidia.com/v1alpha1"),
     "ComputeDomain": (COMPUTE_DOMAIN, "resource.nvidia.com/v1beta1"),
+    "LocalQueue": (closed({"clusterQueue": NODE_NAME}), "kueue.x-k8s.io/v1beta2"),
     "Kustomization": (FLUX, "kustomize.toolkit.fluxcd.io/v1"),
     "GitRepository": (SOURCE, "source.toolkit.fluxcd.io/v1"),
     "OCIRepository": (SOURCE, "source.toolkit.fluxcd.io/v1"),

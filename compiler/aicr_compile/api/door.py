@@ -33,6 +33,7 @@ def options_of(inputs: Inputs) -> options.Options:
             namespace_labels=inputs.namespace_labels,
             image_pull_secrets=inputs.image_pull_secrets,
             runtime_image=inputs.runtime_image,
+            queue=inputs.queue,
             gang_scheduler=inputs.gang_scheduler,
             gang_queue=inputs.gang_queue,
             gang_queue_label=inputs.gang_queue_label,

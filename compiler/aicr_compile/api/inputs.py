@@ -35,6 +35,7 @@ class Inputs:
     fabric: str = ""
     tolerance: float | None = None
     namespace_labels: Mapping[str, str] = field(default_factory=dict)
+    queue: str = ""
     gang_scheduler: str = ""
     gang_queue: str = ""
     gang_queue_label: str = ""

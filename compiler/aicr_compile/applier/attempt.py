@@ -6,8 +6,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from aicr_compile.applier.kube import ApiError, Kube
+from msgspec.structs import replace
+
+from aicr_compile.applier.kube import Kube
 from aicr_compile.applier.resources import NAMESPACES
+from aicr_compile.applier.retrying import ApiError
 from aicr_compile.applier.session import timestamp
 from aicr_compile.core.errors import InputError
 from aicr_compile.core.located import dig
@@ -20,17 +23,21 @@ from aicr_compile.formats.record import RECORD, ClusterIdentity
 
 
 @contextmanager
-def attempting(bundle: Bundle, evidence: Path) -> Iterator[Attempt]:
-    """Its file is there from the start, however the block ends."""
-    started = timestamp(_after_all_others(evidence))
-    attempt = Attempt(
-        format_version=1,
-        id=f"{started[:19].replace('-', '').replace(':', '')}Z-{secrets.token_hex(2)}",
-        started_at=started,
-        workloads=[run.workload_digest for run in bundle.runs],
-        bundle_digest=bundle.digest,
-        earlier_logs=_hand_saved_logs(bundle, evidence),
-    )
+def attempting(bundle: Bundle, evidence: Path, resumed: Attempt | None = None) -> Iterator[Attempt]:
+    """Its file is there from the start, however the block ends. The block clears `cut_short`."""
+    now = timestamp(_after_all_others(evidence))
+    if resumed:
+        attempt = replace(resumed, resumed_at=now, ended_at="", cut_short=True)
+    else:
+        attempt = Attempt(
+            format_version=1,
+            id=f"{now[:19].replace('-', '').replace(':', '')}Z-{secrets.token_hex(2)}",
+            started_at=now,
+            workloads=[run.workload_digest for run in bundle.runs],
+            bundle_digest=bundle.digest,
+            cut_short=True,
+            earlier_logs=_hand_saved_logs(bundle, evidence),
+        )
     write_attempt(attempt, evidence)
     try:
         yield attempt
@@ -40,14 +47,22 @@ def attempting(bundle: Bundle, evidence: Path) -> Iterator[Attempt]:
             write_attempt(attempt, evidence)
 
 
-def note_cluster(attempt: Attempt, kube: Kube, evidence: Path) -> None:
-    """Its address alone must do where it does not answer, or an older role may not read a namespace."""
-    attempt.cluster = ClusterIdentity(server=kube.address)
+def identify(kube: Kube) -> ClusterIdentity:
+    """Its address alone must do where an older role may not read a namespace."""
     try:
-        attempt.cluster.id = dig(kube.get(NAMESPACES, None, "kube-system"), "metadata", "uid", default="")
+        uid = dig(kube.get(NAMESPACES, None, "kube-system"), "metadata", "uid", default="")
     except ApiError as error:
         if error.status != 403:
             raise
+        uid = ""
+    return ClusterIdentity(uid, kube.address)
+
+
+def note_cluster(attempt: Attempt, kube: Kube, evidence: Path) -> None:
+    """By its address alone, if it does not answer."""
+    if not attempt.cluster.id:
+        attempt.cluster = ClusterIdentity(server=kube.address)
+        attempt.cluster = identify(kube)
     write_attempt(attempt, evidence)
 
 

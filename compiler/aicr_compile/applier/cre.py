@@ -5,87 +5,93 @@ import json
 import zlib
 from typing import Any
 
-from aicr_compile.applier.kube import Kube, Resource
-from aicr_compile.applier.resources import CONFIG_MAPS, CRE_JOBS, MEASUREMENTS, WORKFLOWS, name_of
+from aicr_compile.applier.kube import Kube
+from aicr_compile.applier.resources import (
+    CERTIFICATIONS,
+    CONFIG_MAPS,
+    CRE_JOBS,
+    MEASUREMENTS,
+    WORKFLOWS,
+    Resource,
+    name_of,
+)
 from aicr_compile.core import limits
 from aicr_compile.core.kubernetes import owned_by, true_conditions
 from aicr_compile.core.located import Json, dig, dig_list
 from aicr_compile.formats.record import CreObjects, FailedNode
 
+WATCHED = (WORKFLOWS, CRE_JOBS, *MEASUREMENTS.values())  # beside the Certification
+
 
 class CreChain:
-    def __init__(self, kube: Kube, namespace: str) -> None:
-        self._kube, self._namespace = kube, namespace
-        self.certification: Json = {}
-        self._workflows: dict[str, Json] = {}
-        self._jobs: dict[str, Json] = {}
-        self._measurements: dict[tuple[str, str], Json] = {}
-        self._failed: dict[tuple[str, str], Json] = {}
+    """CRE's objects of one run, each as it last was."""
 
-    def refresh(self, certification: Json, patience: float) -> None:
-        self.certification = certification
-        categories = dig_list(certification, "status", "categoryStatuses")
-        self._workflows |= self._fetch(
-            WORKFLOWS, [dig(item, "workflowRef", "name") for item in categories], patience
-        )
-        groups = [
-            group
-            for item in self._workflows.values()
-            for group in dig_list(item, "status", "orchestration", "groups")
-        ]
-        self._jobs |= self._fetch(CRE_JOBS, [dig(group, "jobRef", "name") for group in groups], patience)
-        for kind, resource in MEASUREMENTS.items():
-            # All of them: which are stale or foreign is the evaluator's to say.
-            self._measurements |= {
-                (kind, name_of(item)): item for item in self._kube.list(resource, self._namespace, patience)
-            }
-        holders = [*categories, *(item.get("status") for item in self._workflows.values())]
-        lists = self._fetch(
-            CONFIG_MAPS, [dig(holder, "failedNodesRef", "name") for holder in holders], patience
-        )
-        rows = [row for item in lists.values() for row in _failed_nodes(item)]
-        for row in (
-            *rows,
-            *(row for job in self._jobs.values() for row in dig_list(job, "status", "failedNodes")),
-        ):
-            node = {key: str(dig(row, key, default="")) for key in ("name", "reason", "message")}
-            self._failed[node["name"], node["reason"]] = node
+    def __init__(self) -> None:
+        self._certification: Json = {}
+        self._seen: dict[Resource, dict[str, Json]] = {resource: {} for resource in WATCHED}
+        self._named: set[tuple[Resource, str]] = set()  # what a reference has ever led to
 
-    def _fetch(self, resource: Resource, names: list[str | None], patience: float) -> dict[str, Json]:
-        found = {
-            name: self._kube.get(resource, self._namespace, name, patience) for name in set(names) if name
-        }
-        return {name: item for name, item in found.items() if item}
+    def take(self, resource: Resource, item: Json) -> None:
+        """One that a watch has shown. Other kinds are ignored."""
+        if resource == CERTIFICATIONS:
+            self._certification = item
+            self._named.update((WORKFLOWS, dig(part, "workflowRef", "name")) for part in self._categories)
+        elif resource in WATCHED:
+            self._seen[resource][name_of(item)] = item
+        for workflow in self._reached(WORKFLOWS):
+            groups = dig_list(workflow, "status", "orchestration", "groups")
+            self._named.update((CRE_JOBS, dig(group, "jobRef", "name")) for group in groups)
+
+    @property
+    def _categories(self) -> list[Json]:
+        return dig_list(self._certification, "status", "categoryStatuses")
+
+    def _reached(self, resource: Resource) -> list[Json]:
+        return [item for name, item in self._seen[resource].items() if (resource, name) in self._named]
+
+    @property
+    def _measurements(self) -> list[Json]:
+        """All of them: which are stale or foreign is the evaluator's to say."""
+        return [item for resource in MEASUREMENTS.values() for item in self._seen[resource].values()]
 
     @property
     def measurements_are_final(self) -> bool:
         """A Certification can succeed before its measurement has been read to the end."""
-        owners = [*self._workflows.values(), *self._jobs.values()]
-        ours = [item for item in self._measurements.values() if owned_by(item, owners)]
+        jobs = self._reached(CRE_JOBS)
+        ours = [item for item in self._measurements if owned_by(item, [*self._reached(WORKFLOWS), *jobs])]
         measured = {dig(item, "spec", "jobRef", "name") for item in ours}
         return (
-            bool(self._jobs)
-            and measured >= self._jobs.keys()
+            bool(jobs)
+            and measured >= set(map(name_of, jobs))
             and all("Complete" in true_conditions(item) for item in ours)
         )
 
-    @property
-    def failure_logs(self) -> dict[str, str]:
-        return {
-            name: tail
-            for name, job in self._jobs.items()
-            if (tail := dig(job, "status", "failureLog", "tail"))
-        }
-
-    def record(self) -> CreObjects:
-        """What run.json keeps."""
+    def record(self) -> CreObjects | None:
+        """What run.json keeps, but for the failed nodes. None where no Certification was seen."""
+        if not self._certification:
+            return None
         return CreObjects(
-            certification=_trimmed(self.certification),
-            workflows=[_trimmed(item) for item in self._workflows.values()],
-            jobs=[_trimmed(item) for item in self._jobs.values()],
-            measurements=[_trimmed(item) for item in self._measurements.values()],
-            failed_nodes=[FailedNode(**self._failed[key]) for key in sorted(self._failed)],
+            self._certification, self._reached(WORKFLOWS), self._reached(CRE_JOBS), self._measurements
         )
+
+
+def failure_logs(objects: CreObjects) -> dict[str, str]:
+    """The end of each failed job's log, which CRE keeps when it deletes the pods."""
+    return {name_of(job): tail for job in objects.jobs if (tail := dig(job, "status", "failureLog", "tail"))}
+
+
+def read_failed_nodes(kube: Kube, namespace: str, objects: CreObjects) -> list[FailedNode]:
+    """From the jobs, and from the ConfigMaps that the Certification and its Workflows name."""
+    holders = dig_list(objects.certification, "status", "categoryStatuses")
+    holders = [*holders, *(workflow.get("status") for workflow in objects.workflows)]
+    names = {dig(holder, "failedNodesRef", "name") for holder in holders} - {None}
+    lists = filter(None, (kube.get(CONFIG_MAPS, namespace, name) for name in names))
+    rows = [row for item in lists for row in _failed_nodes(item)]
+    rows += [row for job in objects.jobs for row in dig_list(job, "status", "failedNodes")]
+    nodes = (
+        FailedNode(*(str(dig(row, key, default="")) for key in ("name", "reason", "message"))) for row in rows
+    )
+    return [node for _, node in sorted({(node.name, node.reason): node for node in nodes}.items())]
 
 
 def _failed_nodes(config_map: Json) -> list[Json]:
@@ -104,7 +110,8 @@ def _failed_nodes(config_map: Json) -> list[Json]:
         ]
 
 
-def _trimmed(item: Json) -> Json:
+def trimmed_for_evidence(item: Json) -> Json:
+    """One of CRE's objects, as run.json may hold it."""
     kept = ("name", "uid", "creationTimestamp", "ownerReferences", "labels")
     return dict(_without_secrets(item)) | {
         "metadata": {key: value for key, value in item.get("metadata", {}).items() if key in kept}

@@ -3,14 +3,14 @@
 from collections.abc import Iterable
 
 from aicr_compile.applier.kube import Kube
-from aicr_compile.applier.resources import NODES, name_of
+from aicr_compile.applier.resources import NODES, container_statuses, name_of
 from aicr_compile.applier.roles import is_judged, role_of
 from aicr_compile.applier.session import seconds_of
 from aicr_compile.core import names
 from aicr_compile.core.kubernetes import true_conditions
 from aicr_compile.core.located import Json, dig, dig_list, dig_map
 from aicr_compile.formats.bundle import Saving
-from aicr_compile.formats.record import ClusterFacts, ContainerFacts, EventFacts, NodeFacts, PodFacts
+from aicr_compile.formats.record import ContainerFacts, EventFacts, NodeFacts, PodFacts
 
 _LABELS = (
     names.OS_LABEL,
@@ -21,10 +21,6 @@ _LABELS = (
     names.INSTANCE_TYPE,
     names.SIMULATED,
 )
-
-
-def container_statuses(pod: Json) -> list[Json]:
-    return [*dig_list(pod, "status", "initContainerStatuses"), *dig_list(pod, "status", "containerStatuses")]
 
 
 def _container_facts(spec: Json, status: Json) -> ContainerFacts:
@@ -62,6 +58,12 @@ def pod_facts(pod: Json, saving: Saving) -> PodFacts:
     )
 
 
+def judged_seconds(pods: Iterable[Json], saving: Saving) -> float:
+    """How long the judged container ran, by its kubelet's clock. Zero where that does not say."""
+    judged = (pod_facts(pod, saving).container(saving.container) for pod in pods if is_judged(pod, saving))
+    return max((container.ran_seconds or 0 for container in judged if container), default=0)
+
+
 def event_facts(event: Json) -> EventFacts:
     """Of either of Kubernetes' two ways to write an event."""
     return EventFacts(
@@ -97,8 +99,7 @@ def node_facts(node: Json) -> NodeFacts:
     )
 
 
-def cluster_facts(kube: Kube, node_names: Iterable[str], patience: float) -> ClusterFacts:
-    """The server's version, and those of these nodes that still exist."""
-    nodes = {name: kube.get(NODES, None, name, patience) for name in sorted(node_names)}
-    version = kube.call("GET", "/version", patience=patience)["gitVersion"]
-    return ClusterFacts(version, {name: node_facts(node) for name, node in nodes.items() if node})
+def read_node_facts(kube: Kube, names: Iterable[str]) -> dict[str, NodeFacts]:
+    """Of those that still exist."""
+    nodes = ((name, kube.get(NODES, None, name)) for name in sorted(names))
+    return {name: node_facts(node) for name, node in nodes if node}

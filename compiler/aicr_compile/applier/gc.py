@@ -6,7 +6,16 @@ from functools import partial
 from typing import NamedTuple
 
 from aicr_compile.applier import resources as r
-from aicr_compile.applier.ownership import Tenancy, creator_of, live_pods, run_namespaces, take_over, tenancy
+from aicr_compile.applier.lock import lock_name
+from aicr_compile.applier.ownership import (
+    Tenancy,
+    await_stale,
+    creator_of,
+    live_pods,
+    run_namespaces,
+    take_over,
+    tenancy,
+)
 from aicr_compile.applier.session import Session
 from aicr_compile.applier.teardown import Remains, confirm_gone, tear_down
 from aicr_compile.applier.trainer import HOME, TrainerInstall
@@ -26,7 +35,7 @@ class Found(NamedTuple):
 
 def cleanup(session: Session, runs: Sequence[RunSpec]) -> list[str]:
     """Tears down one bundle's runs, live pods and all, unless their owner is alive. Returns the problems."""
-    wanted = {run.namespace for run in runs}
+    wanted = {lock_name(runs), *(run.namespace for run in runs)}
     present = [item for item in session.kube.list(r.NAMESPACES) if r.name_of(item) in wanted]
     if not present:
         session.say("no namespace of this bundle is on the cluster")
@@ -40,23 +49,9 @@ def _clean_one(session: Session, namespace: Json) -> str:
     if not creator_of(namespace):
         return f"the applier did not create the namespace {name}, so it is left alone"
     try:
-        tenant = first = tenancy(session, namespace)
-        if first.held and not r.is_terminating(namespace):
-            session.say(
-                f"{name}: waiting up to {first.seconds_left:.0f}s to see whether {first.holder} is alive"
-            )
-
-            def settled() -> bool:
-                nonlocal tenant
-                tenant = tenancy(session, namespace)
-                return not tenant.held or tenant.lease != first.lease
-
-            session.wait_until(settled, first.seconds_left + 2)
-            if tenant.held:
-                return (
-                    f"{name} is in use by {tenant.holder}; "
-                    "interrupt that process, and it will tear down by itself"
-                )
+        tenant = await_stale(session, namespace)
+        if tenant.held and not r.is_terminating(namespace):
+            return f"{name} is in use by {tenant.holder}; interrupt that process, and it tears down by itself"
     except RemoteError as error:
         return f"{name}: {error}"
     return _remove(session, Found(name, "", True, namespace, tenant))

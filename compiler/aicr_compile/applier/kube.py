@@ -5,86 +5,38 @@ beside a delete's body.
 """
 
 import json
-import math
-import threading
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
 from email.utils import parsedate_to_datetime
-from typing import Any, NamedTuple
-from urllib.parse import quote, urlencode
+from typing import Any
+from urllib.parse import urlencode
 
+import msgspec
 import urllib3
-from kubernetes import client
 
-from aicr_compile.core.errors import RemoteError
+from aicr_compile.applier.kubeconfig import Kubeconfig, Link
+from aicr_compile.applier.resources import Resource
+from aicr_compile.applier.retrying import ApiError, RateLimit, Retrier
 from aicr_compile.core.located import Json, dig
 from aicr_compile.version import __version__
 
 MANAGER = "aicr-compile-applier"
-PATIENCE = 60.0  # seconds of retries, which outlasts an API server's restart
-_TRANSIENT_500 = (
-    "etcdserver",
-    "failed calling webhook",
-    "connection refused",
-    "context deadline",
-    "context canceled",
-    "rpc error",
-    "try again",
-)
-
-
-class Resource(NamedTuple):
-    api_version: str
-    plural: str
-
-    @property
-    def group(self) -> str:
-        return self.api_version.rpartition("/")[0]
-
-    @property
-    def crd_name(self) -> str:
-        return f"{self.plural}.{self.group}"
-
-    def path(self, namespace: str | None = None, name: str | None = None) -> str:
-        parts = ["/apis" if self.group else "/api", self.api_version]
-        parts += ["namespaces", quote(namespace, safe="")] if namespace else []
-        return "/".join([*parts, self.plural, *([quote(name, safe=":")] if name else [])])
-
-
-class ApiError(RemoteError):
-    """`status` is 0 where no answer came."""
-
-    def __init__(self, status: int, message: str) -> None:
-        super().__init__(message)
-        self.status = status
-
-    @property
-    def transient(self) -> bool:
-        text = str(self)
-        if self.status == 500:  # which is also the answer to a misspelt field in an apply
-            return any(sign in text for sign in _TRANSIENT_500)
-        # Trainer's webhook reads from a cache, which may not hold a new runtime yet.
-        lagging = "must be created before the TrainJob is created" in text
-        return (
-            lagging
-            or self.status in (429, 502, 503, 504)
-            or (self.status == 0 and "CERTIFICATE" not in text.upper())
-        )
+USUAL_QPS = 100.0
+_LONGEST_RETRY_AFTER = 120.0
 
 
 class Kube:
-    def __init__(self, settings: Any, config_files: Sequence[str] = ()) -> None:
-        self._settings, self.config_files = settings, config_files
-        self._pool = client.ApiClient(settings).rest_client.pool_manager
+    """Any number of threads may share one."""
+
+    def __init__(self, config: Kubeconfig, qps: float = USUAL_QPS) -> None:
+        self.config, self.rate, self.retrier = config, RateLimit(qps), Retrier()
         self._clock: tuple[float, float] | None = None
-        self._answered = False
-        self._down_at = -math.inf
-        self._refreshing = threading.Lock()
 
     @property
     def address(self) -> str:
         """The API server's, without any password in it."""
-        scheme, slashes, rest = str(self._settings.host).rpartition("://")
+        scheme, slashes, rest = self.config.link.host.rpartition("://")
         return scheme + slashes + rest.rpartition("@")[2]
 
     def now(self) -> float:
@@ -101,43 +53,47 @@ class Kube:
         timeout: float = 30,
     ) -> Any:
         """One try. The response is left unread."""
+        self.rate.wait()
+        link = self.config.link
         headers = {
             "User-Agent": f"aicr-compile/{__version__}",
             "Accept": "application/json, */*",
             "Content-Type": content_type,
         }
-        headers |= self._credentials()
-        url = self._settings.host + path + (f"?{urlencode(query)}" if query else "")
         try:
-            response = self._pool.request(
+            response = link.pool.request(
                 method,
-                url,
-                headers=headers,
-                body=None if body is None else json.dumps(body).encode(),
+                link.host + path + (f"?{urlencode(query)}" if query else ""),
+                headers=headers | link.headers,
+                body=None if body is None else msgspec.json.encode(body),
                 timeout=urllib3.Timeout(connect=10, read=timeout),
                 retries=False,
                 redirect=False,
                 preload_content=False,
             )
-            self._answered = True
-            if date := response.headers.get("Date"):
-                self._clock = parsedate_to_datetime(date).timestamp() + 0.5, time.monotonic()
-            if response.status >= 300:
-                raise ApiError(response.status, _message(response.data))
-        except (urllib3.exceptions.HTTPError, OSError) as error:
-            raise self._unreachable(error) from None
+            if (date := _moment(response.headers.get("Date"))) is not None:
+                self._clock = date + 0.5, time.monotonic()
+            error = self._refusal(response) if response.status >= 300 else None
+        except (urllib3.exceptions.HTTPError, OSError) as failure:
+            error = self._unreachable(failure)
+        self._take_note(error, link)
+        if error:
+            raise error
         return response
 
-    def _credentials(self) -> dict[str, str]:
-        """One thread at a time, or each would start the credential plugin when a token expires."""
-        with self._refreshing:
-            try:
-                settings = self._settings.auth_settings().values()
-            except Exception as error:  # whatever the plugin's loader raises
-                raise ApiError(0, f"cannot renew the cluster's credentials: {error}") from None
-        return {auth["key"]: auth["value"] for auth in settings if auth["value"]}
+    def _refusal(self, response: Any) -> ApiError:
+        asked = response.headers.get("Retry-After", "")  # seconds, or a date
+        pause = int(asked) if asked.isdecimal() else (_moment(asked) or 0) - self.now()
+        return ApiError(response.status, _message(response.data), min(max(0, pause), _LONGEST_RETRY_AFTER))
+
+    def _take_note(self, error: ApiError | None, link: Link) -> None:
+        self.retrier.note(error)
+        # A proxy in front of the server may refuse a client certificate in the TLS handshake.
+        if error and (error.status == 401 or (error.status == 0 and "_ALERT_" in str(error))):
+            self.config.reload(link)
 
     def stream(self, response: Any) -> Iterator[bytes]:
+        """A response's body, as it comes."""
         try:
             while chunk := response.read1(1 << 16):
                 yield chunk
@@ -148,10 +104,7 @@ class Kube:
             response.close()
 
     def _unreachable(self, error: Exception) -> ApiError:
-        self._down_at = time.monotonic()
-        return ApiError(
-            0, f"cannot reach the cluster at {self._settings.host}: {str(error).rpartition('>: ')[2]}"
-        )
+        return ApiError(0, f"cannot reach the cluster at {self.address}: {str(error).rpartition('>: ')[2]}")
 
     def call(
         self,
@@ -161,32 +114,21 @@ class Kube:
         body: Any = None,
         *,
         content_type: str = "application/json",
-        patience: float = PATIENCE,
+        patience: float | None = None,
         go_on: Callable[[], bool] = lambda: True,
     ) -> Json:
-        """Retries what is transient, while `go_on` allows."""
-        start, pause = time.monotonic(), 0.2
-        while True:
-            try:
-                raw = b"".join(self.stream(self.open(method, path, query, body, content_type)))
-                answer: Json = json.loads(raw)
-                return answer
-            except ValueError:
-                raise ApiError(
-                    502, f"{self._settings.host} did not answer as a Kubernetes API server"
-                ) from None
-            except ApiError as error:
-                # A server that has never answered is a wrong address, not a restart.
-                limit = patience if self._answered else min(patience, 3)
-                # A server that has just come back has not loaded its roles yet.
-                waking = error.status == 403 and time.monotonic() - self._down_at < 15
-                if not (error.transient or waking) or time.monotonic() - start + pause > limit or not go_on():
-                    raise
-            time.sleep(pause)
-            pause = min(2 * pause, 2)
+        """With retries, as `Retrier.persist` has them."""
+
+        def request() -> bytes:
+            return b"".join(self.stream(self.open(method, path, query, body, content_type)))
+
+        try:
+            return msgspec.json.decode(self.retrier.persist(request, patience, go_on), type=Json)
+        except msgspec.DecodeError:
+            raise ApiError(502, f"{self.address} did not answer as a Kubernetes API server") from None
 
     def get(
-        self, resource: Resource, namespace: str | None, name: str, patience: float = PATIENCE
+        self, resource: Resource, namespace: str | None, name: str, patience: float | None = None
     ) -> Json | None:
         try:
             return self.call("GET", resource.path(namespace, name), patience=patience)
@@ -196,7 +138,7 @@ class Kube:
             raise
 
     def pages(
-        self, resource: Resource, namespace: str | None = None, patience: float = PATIENCE, **query: str
+        self, resource: Resource, namespace: str | None = None, patience: float | None = None, **query: str
     ) -> Iterator[Json]:
         """None, if the cluster has no such kind."""
         token = ""
@@ -217,7 +159,7 @@ class Kube:
                 return
 
     def list(
-        self, resource: Resource, namespace: str | None = None, patience: float = PATIENCE, **query: str
+        self, resource: Resource, namespace: str | None = None, patience: float | None = None, **query: str
     ) -> list[Json]:
         return [
             item
@@ -249,7 +191,7 @@ class Kube:
             content_type="application/apply-patch+yaml",
         )
 
-    def update(self, resource: Resource, live: Json, patience: float = PATIENCE) -> Json:
+    def update(self, resource: Resource, live: Json, patience: float | None = None) -> Json:
         """`live` carries its uid and resourceVersion, so this neither overwrites a change nor revives it."""
         return self.call(
             "PUT",
@@ -258,6 +200,19 @@ class Kube:
             live,
             patience=patience,
         )
+
+    def patch(self, resource: Resource, live: Json, change: Json) -> None:
+        """Merges `change` into exactly this object. If it is gone, nothing happens."""
+        metadata = live["metadata"]
+        path, body = (
+            resource.path(metadata["namespace"], metadata["name"]),
+            {"metadata": {"uid": metadata["uid"]}},
+        )
+        try:
+            self.call("PATCH", path, None, body | change, content_type="application/merge-patch+json")
+        except ApiError as error:
+            if error.status not in (404, 409):
+                raise
 
     def delete(self, resource: Resource, live: Json, foreground: bool = False) -> None:
         """Deletes exactly this object. If it is gone, or another has its name, nothing happens."""
@@ -281,3 +236,9 @@ def _message(raw: bytes) -> str:
         return str(dig(json.loads(text), "message", default=text))
     except ValueError:
         return text.strip()[:500]
+
+
+def _moment(http_date: str | None) -> float | None:
+    with suppress(ValueError, OverflowError):
+        return parsedate_to_datetime(http_date or "").timestamp()
+    return None

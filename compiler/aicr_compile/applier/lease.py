@@ -1,10 +1,12 @@
 """A Lease that one process holds, and renews until it lets go."""
 
 import threading
+import time
+from collections.abc import Callable
 from contextlib import suppress
 
-from aicr_compile.applier.kube import ApiError
 from aicr_compile.applier.resources import LEASES
+from aicr_compile.applier.retrying import ApiError, jittered
 from aicr_compile.applier.session import Session, seconds_of, timestamp
 from aicr_compile.core.located import Json, dig
 
@@ -29,13 +31,19 @@ def _overtaken(error: ApiError) -> bool:
 
 
 class Lease:
+    """`lost` becomes true once it is found to be someone else's, or gone."""
+
     def __init__(self, session: Session, live: Json) -> None:
         self.lost = False
         self._session = session
         self._live = live
         self._lock = threading.Lock()
-        self._done = threading.Event()
-        threading.Thread(target=self._keep, daemon=True).start()
+        self._written_at = time.monotonic()
+        session.renewer.add(self._renew, self._interval)
+
+    @property
+    def _interval(self) -> float:
+        return self._session.renewer.interval(self._live["spec"]["leaseDurationSeconds"])
 
     @classmethod
     def acquire(
@@ -45,7 +53,7 @@ class Lease:
         kube, now = session.kube, timestamp(session.kube.now())
         spec = {
             "holderIdentity": session.holder,
-            "leaseDurationSeconds": session.lease_seconds,
+            "leaseDurationSeconds": session.lease_duration(),
             "acquireTime": now,
             "renewTime": now,
         }
@@ -65,32 +73,47 @@ class Lease:
         live = kube.get(LEASES, namespace, name)  # The rival may be our own first try, whose answer was lost.
         return cls(session, live) if live and holder_of(live) == session.holder else None
 
-    def confirm(self) -> bool:
-        """Renews now. False if it is no longer ours; an ApiError if that cannot be told."""
-        return self._write({"renewTime": timestamp(self._session.kube.now())}, patience=60)
+    def confirm(self, unless_within: float = 0) -> bool:
+        """Renews now, unless that was done so few seconds ago.
+
+        False if it is no longer ours; an ApiError if that cannot be told.
+        """
+        if time.monotonic() - self._written_at < min(unless_within, self._interval):
+            return not self.lost
+        return self._write(self._renewal, patience=None)
 
     def stop_renewing(self) -> None:
-        self._done.set()
+        """For a Lease that goes with its namespace."""
+        self._session.renewer.remove(self._renew)
 
     def release(self) -> None:
+        """So that another process may take it at once."""
         self.stop_renewing()
         with suppress(ApiError):  # It goes stale by itself.
-            self._write({"holderIdentity": ""}, patience=5)
+            self._write(lambda: {"holderIdentity": ""}, patience=5)
 
-    def _keep(self) -> None:
-        while not self.lost and not self._done.wait(self._session.lease_seconds / 6):
-            with suppress(ApiError):  # Whether it is still ours shows once the server answers again.
-                self._write({"renewTime": timestamp(self._session.kube.now())}, patience=0)
+    def _renewal(self) -> Json:
+        now = timestamp(self._session.kube.now())
+        return {"renewTime": now, "leaseDurationSeconds": self._session.lease_duration()}
 
-    def _write(self, change: Json, patience: float) -> bool:
+    def _renew(self) -> float | None:
+        if self._lock.locked():  # A worker is at it, and may be waiting out an outage.
+            return self._interval
+        try:
+            return self._interval if self._write(self._renewal, patience=0) else None
+        except ApiError as error:  # Whether it is still ours shows once the server answers again.
+            return max(error.retry_after, jittered(self._interval / 4))
+
+    def _write(self, change: Callable[[], Json], patience: float | None) -> bool:
         kube = self._session.kube
         with self._lock:
             while not self.lost:
                 metadata = self._live["metadata"]
                 try:
                     self._live = kube.update(
-                        LEASES, self._live | {"spec": self._live["spec"] | change}, patience
+                        LEASES, self._live | {"spec": self._live["spec"] | change()}, patience
                     )
+                    self._written_at = time.monotonic()
                     return True
                 except ApiError as error:
                     if not _overtaken(error):

@@ -1,4 +1,4 @@
-"""Follows one pod's log into a file. The kubelet rotates logs, and a failed pod may vanish."""
+"""Reads one pod's log into a file, in pieces. The kubelet rotates logs, and a failed pod may vanish."""
 
 import mmap
 import shutil
@@ -6,9 +6,11 @@ import threading
 import time
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
-from aicr_compile.applier.kube import ApiError, Kube
+from aicr_compile.applier.kube import Kube
 from aicr_compile.applier.resources import PODS
+from aicr_compile.applier.retrying import ApiError
 from aicr_compile.core.located import Json
 from aicr_compile.formats.bundle import Saving
 from aicr_compile.formats.record import GAP_MARK
@@ -32,69 +34,76 @@ def read_part(kube: Kube, pod: Json, container: str, **query: int) -> bytes:
     return b"" if raw.startswith(_NO_LOG) else raw
 
 
-class LogFollower:
+class PodLog:
+    """Each read is joined to what the file has, so any number of them may overlap."""
+
     def __init__(self, kube: Kube, pod: Json, path: Path, saving: Saving) -> None:
-        self._kube, self._pod, self._path, self._saving = kube, pod, path, saving
-        self._ended = threading.Event()
-        self._lock = threading.Lock()  # over the file
-        self._piece: Path | None = None  # the stream that is being written, until it is joined on
-        self._thread = threading.Thread(target=self._follow, daemon=True)
-        self._thread.start()
+        self._kube, self._pod, self._saving = kube, pod, saving
+        self.path, self._piece = path, path.with_name(f".{path.name}.part")
+        self._reading = threading.Lock()  # One read at a time has the files.
+        self._following: Any = None  # the open response
+        self._closed = False
+
+    def take_more(self, follow: bool) -> None:
+        """Reads what there is now; or, with `follow`, until the pod ends. `finish` makes up for a failure."""
+        with self._reading, suppress(ApiError, OSError):
+            if not self._closed:
+                self._read(follow)
+
+    def close(self) -> None:
+        """Ends a read that follows, and lets no other start."""
+        self._closed = True
+        with suppress(AttributeError, OSError, RuntimeError, ValueError):  # It may have just ended.
+            self._following.shutdown()
 
     def finish(self, exited: bool) -> None:
-        """A pod that has just exited may serve a short log, so that is read again."""
-        self._ended.set()
-        self._thread.join(5 if exited else 0.2)
-        with self._lock:
+        """Reads the rest. Raises if it cannot be written, or if that of an ended pod cannot be had."""
+        if exited and self._reading.acquire(timeout=2):  # Its stream ends by itself.
+            self._reading.release()
+        self.close()
+        with self._reading:
             self._join_piece()
-        for attempt in range(5 if exited and self._saving.end_marks else 1):
-            if exited and self._has_ending():
-                return
-            time.sleep(2 if attempt else 0)
-            try:
-                self._read(self._path.with_name(f".{self._path.name}.again"), follow=False)
-            except ApiError as error:
-                if error.status in (403, 404):
+            # A pod that has just exited may serve a short log, so that is read again.
+            for attempt in range(5 if exited and self._saving.end_marks else 1):
+                if exited and self._has_ending():
+                    return
+                time.sleep(2 if attempt else 0)
+                try:
+                    self._kube.retrier.persist(lambda: self._read(follow=False), None if exited else 0)
+                except ApiError as error:
+                    if exited and (error.transient or error.status == 403):
+                        raise
                     return
 
-    def _follow(self) -> None:
-        pause = 0.5
-        while True:
-            with suppress(ApiError, OSError):
-                self._read(self._path.with_name(f".{self._path.name}.part"), follow=True)
-            if self._ended.wait(pause):
-                return
-            pause = min(2 * pause, 5)
+    def finish_quietly(self, read_again: bool) -> None:
+        """For a log that is only good to have."""
+        self.close()
+        with self._reading, suppress(ApiError):
+            if read_again or not self.path.exists():
+                self._read(follow=False)
 
-    def _read(self, piece: Path, follow: bool) -> None:
+    def _read(self, follow: bool) -> None:
+        self._join_piece()  # of a process that was killed, or a disk that was full
         query = {"container": self._saving.container, "follow": str(follow).lower()}
         response = self._kube.open("GET", _log_path(self._pod), query, timeout=300 if follow else 30)
-        with self._lock:
-            if follow and self._ended.is_set():  # `finish` does the reading from here on.
-                response.close()
-                return
-            self._join_piece()
-            self._piece = piece
-            piece.write_bytes(b"")
+        self._following = response if follow else None
         try:
-            for chunk in self._kube.stream(response):
-                with self._lock:
-                    if self._piece != piece:  # `finish` has taken over
-                        return
-                    with piece.open("ab") as file:
+            with self._piece.open("wb") as file:
+                if not (follow and self._closed):
+                    for chunk in self._kube.stream(response):
                         file.write(chunk)
+                        file.flush()
         finally:
-            with self._lock:
-                if self._piece == piece:
-                    self._join_piece()
+            self._following = None
+            response.close()
+            self._join_piece()
 
     def _join_piece(self) -> None:
-        if self._piece:
-            join(self._path, self._piece)
-            self._piece = None
+        if self._piece.exists():
+            join(self.path, self._piece)
 
     def _has_ending(self) -> bool:
-        with suppress(OSError, ValueError), _mapped(self._path) as log:
+        with suppress(OSError, ValueError), _mapped(self.path) as log:
             return any(log.rfind(mark.encode()) >= 0 for mark in self._saving.end_marks)
         return False
 
@@ -104,7 +113,10 @@ def join(path: Path, piece: Path) -> None:
     with piece.open("rb") as new:
         head = new.read(_PROBE)
         if head and not head.startswith(_NO_LOG):
-            known = _overlap(path, piece, head) if path.exists() else 0
+            if not path.exists() or not path.stat().st_size:
+                piece.replace(path)
+                return
+            known = _overlap(path, piece, head)
             with path.open("ab") as file:
                 if known is None:
                     file.write(b"\n" + GAP_MARK)

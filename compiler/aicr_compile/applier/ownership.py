@@ -6,9 +6,10 @@ records who wrote them. A bundle never holds these marks, so what a GitOps tool 
 
 from typing import NamedTuple
 
-from aicr_compile.applier.kube import MANAGER, ApiError
+from aicr_compile.applier.kube import MANAGER
 from aicr_compile.applier.lease import Lease, holder_of, seconds_left
 from aicr_compile.applier.resources import LEASES, NAMESPACES, PODS, is_live, is_terminating, name_of
+from aicr_compile.applier.retrying import ApiError
 from aicr_compile.applier.session import Session, seconds_of
 from aicr_compile.core.errors import RemoteError, abbreviate
 from aicr_compile.core.located import Json, dig, dig_list, dig_map
@@ -16,6 +17,7 @@ from aicr_compile.core.names import CHECK_LABEL, PREFIX
 
 OWNER_LABEL = PREFIX + "owner"
 CREATOR = PREFIX + "created-by"
+ATTEMPT = PREFIX + "attempt"
 LEASE = "aicr-run-lock"
 OTHER_RUN_ID = "to run beside it, build with another --run-id"
 
@@ -41,11 +43,14 @@ class Tenancy(NamedTuple):
         return self.seconds_left > 0
 
 
-def marked(manifest: Json, creator: str) -> Json:
+def marked(manifest: Json, creator: str, attempt: str = "") -> Json:
+    """With the marks that make it ours. `attempt` lets `run --resume` know its own."""
     metadata = manifest["metadata"]
     marks = {
         "labels": dig_map(metadata, "labels") | {OWNER_LABEL: "applier"},
-        "annotations": dig_map(metadata, "annotations") | {CREATOR: creator},
+        "annotations": dig_map(metadata, "annotations")
+        | {CREATOR: creator}
+        | ({ATTEMPT: attempt} if attempt else {}),
     }
     return manifest | {"metadata": metadata | marks}
 
@@ -75,6 +80,38 @@ def tenancy(session: Session, namespace: Json) -> Tenancy:
     )
 
 
+def await_stale(session: Session, namespace: Json) -> Tenancy:
+    """Waits until its Lease has run out, or until a renewal shows that its holder is alive."""
+    tenant = first = tenancy(session, namespace)
+
+    def settled() -> bool:
+        nonlocal tenant
+        tenant = tenancy(session, namespace)
+        return not tenant.held or tenant.lease != first.lease
+
+    if first.held and not is_terminating(namespace):
+        session.say(
+            f"{name_of(namespace)}: waiting up to {first.seconds_left:.0f}s "
+            f"to see whether {first.holder} is alive"
+        )
+        session.wait_until(settled, first.seconds_left + 2)
+    return tenant
+
+
+def attempt_of(namespace: Json) -> str:
+    """The id of the attempt that made it. Empty unless it is ours."""
+    return (
+        str(dig(namespace, "metadata", "annotations", ATTEMPT, default="")) if creator_of(namespace) else ""
+    )
+
+
+def inherit(session: Session, namespace: Json) -> Claim:
+    """Takes a namespace of ours as it is, pods and all, unless its holder is alive."""
+    if (tenant := await_stale(session, namespace)).held:
+        raise Conflict(f"{name_of(namespace)} is in use by {tenant.holder}, which is alive")
+    return take_over(session, namespace, tenant)
+
+
 def live_pods(session: Session, namespace: str) -> list[str]:
     return [name_of(pod) for pod in session.kube.list(PODS, namespace) if is_live(pod)]
 
@@ -94,7 +131,7 @@ def require_reclaimable(session: Session, namespace: Json) -> Tenancy:
     if pods := live_pods(session, name):
         raise Conflict(
             f"{name} was left by {tenant.holder or creator_of(namespace)}, and {abbreviate(pods)} still "
-            f"run in it. Remove it with `cleanup`, or {OTHER_RUN_ID}"
+            f"run in it. Go on with `run --resume`, remove it with `cleanup`, or {OTHER_RUN_ID}"
         )
     return tenant
 
@@ -108,11 +145,11 @@ def take_over(session: Session, namespace: Json, tenant: Tenancy) -> Claim:
     )
 
 
-def create_owned(session: Session, manifest: Json) -> Claim | Json | None:
+def create_owned(session: Session, manifest: Json, attempt: str = "") -> Claim | Json | None:
     """A claim on the new namespace; or the one that is in its way; or None if that has just gone."""
     name = name_of(manifest)
     try:
-        live: Json | None = session.kube.create(NAMESPACES, marked(manifest, session.holder))
+        live: Json | None = session.kube.create(NAMESPACES, marked(manifest, session.holder, attempt))
     except ApiError as error:
         if error.status != 409:
             raise
@@ -143,11 +180,11 @@ def await_gone(session: Session, namespace: Json, seconds: float, interruptible:
     return session.wait_until(gone, seconds, interruptible)
 
 
-def claim(session: Session, manifest: Json) -> Claim:
+def claim(session: Session, manifest: Json, attempt: str = "") -> Claim:
     """Owns a new, empty namespace, or raises."""
     name = name_of(manifest)
     for _ in range(5):
-        found = create_owned(session, manifest)
+        found = create_owned(session, manifest, attempt)
         if isinstance(found, Claim):
             return found
         if found is None:

@@ -1,68 +1,117 @@
-"""Which logs of a run's pods are kept, and under what names."""
+"""Which logs of a run's pods are read, when, and under what names."""
 
 import re
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
-from aicr_compile.applier.facts import container_statuses
 from aicr_compile.applier.kube import Kube
-from aicr_compile.applier.logs import LogFollower, read_part
-from aicr_compile.applier.resources import is_live, name_of
+from aicr_compile.applier.logs import PodLog, read_part
+from aicr_compile.applier.resources import container_state, container_statuses, is_live, name_of, uid_of
 from aicr_compile.applier.roles import is_judged, is_worker, role_of
 from aicr_compile.core.files import write_atomically
+from aicr_compile.core.kubernetes import true_conditions
 from aicr_compile.core.located import Json, dig
 from aicr_compile.formats.bundle import Saving
 from aicr_compile.formats.record import LAUNCHER_LOG, GpuFacts
 
 TAIL_LINES = 200
 _GPU = re.compile(r"^aicr-gpu: *(\d{1,4}), *(GPU-[\w-]+), *([0-9A-Fa-f:.]+)\s*$", re.MULTILINE)
+_LONGEST_PAUSE = 300  # between two reads of a log that no worker is free to follow
+
+
+@dataclass
+class Reading:
+    """One pod's log, and when it is next to be read."""
+
+    log: PodLog
+    first_seen_at: float
+    due_at: float = 0
+    busy: bool = False
+    follow: bool = False
+    had_exited: bool = False  # at its last read
 
 
 class PodLogs:
-    """Workers are followed too: JobSet deletes them the moment that the launcher ends."""
+    """A worker's log is read once it is ready, for its list of GPUs: JobSet deletes it when the run ends."""
 
     def __init__(self, kube: Kube, folder: Path, saving: Saving) -> None:
         self._kube, self._folder, self._saving = kube, folder, saving
-        self._followers: dict[str, LogFollower] = {}  # by the pod's uid
+        self._readings: dict[str, Reading] = {}  # by the pod's uid
 
-    def _path(self, pod: Json) -> Path:
-        return self._folder / f"{name_of(pod)}.log"
-
-    def follow(self, pods: Sequence[Json]) -> None:
-        """Those that have started, and are not followed yet."""
+    def due(self, pods: Sequence[Json], now: float, free_followers: int) -> Iterator[Reading]:
+        """Those to read or to follow now. Each stays `busy` until the caller says otherwise."""
         for pod in pods:
-            started = dig(pod, "status", "phase") in ("Running", "Succeeded", "Failed")
-            if started and role_of(pod, self._saving) and pod["metadata"]["uid"] not in self._followers:
-                self._followers[pod["metadata"]["uid"]] = LogFollower(
-                    self._kube, pod, self._path(pod), self._saving
-                )
+            state = container_state(pod, self._saving.container)
+            if not ("running" in state or "terminated" in state) or not role_of(pod, self._saving):
+                continue
+            reading = self._reading_of(pod, now)
+            if not reading.busy and self._plan(reading, pod, now, free_followers > 0):
+                reading.busy, free_followers = True, free_followers - reading.follow
+                yield reading
 
-    def finish(self, pods: Sequence[Json]) -> dict[str, list[GpuFacts]]:
+    def _plan(self, reading: Reading, pod: Json, now: float, may_follow: bool) -> bool:
+        reading.follow = False
+        if "terminated" in container_state(pod, self._saving.container):
+            # A failed pod may not outlast its run: CRE deletes it at once.
+            failed = dig(container_state(pod, self._saving.container), "terminated", "exitCode")
+            first, reading.had_exited = not reading.had_exited, True
+            return bool(first and failed)
+        if not is_judged(pod, self._saving):
+            wanted = not reading.due_at and "Ready" in true_conditions(pod)
+            reading.due_at = now if wanted else reading.due_at
+            return wanted
+        # Following is tried again after a tenth of the time so far, and reading after as long as that time.
+        age, shortest = now - reading.first_seen_at, 60 if self._saving.own_pods else 15
+        if now < reading.due_at or (not may_follow and age < shortest):
+            return False
+        reading.follow = may_follow
+        reading.due_at = now + min(max(2, age / 10) if may_follow else age, _LONGEST_PAUSE)
+        return True
+
+    def _reading_of(self, pod: Json, now: float) -> Reading:
+        if uid_of(pod) not in self._readings:
+            log = PodLog(self._kube, pod, self._folder / f"{name_of(pod)}.log", self._saving)
+            self._readings[uid_of(pod)] = Reading(log, now)
+        return self._readings[uid_of(pod)]
+
+    def close(self) -> None:
+        """Lets go of every stream."""
+        for reading in list(self._readings.values()):
+            reading.log.close()
+
+    def finish(self, pods: Sequence[Json], deleted: set[str], went_well: bool) -> dict[str, list[GpuFacts]]:
         """`pods` are all that there were, the oldest first. Returns the GPUs that each worker listed."""
-        self.follow(pods)
         gpus, judged = {}, [pod for pod in pods if is_judged(pod, self._saving)]
-        for pod in pods:
-            self._save_other_containers(pod)
-            if follower := self._followers.get(pod["metadata"]["uid"]):
-                follower.finish(exited=pod in judged and self._has_exited(pod))
-            if is_worker(pod, self._saving) and self._path(pod).exists():
-                gpus[name_of(pod)] = _listed_gpus(self._path(pod))
+        for pod in (*judged, *(pod for pod in pods if pod not in judged)):
+            log, exists = self._reading_of(pod, 0).log, uid_of(pod) not in deleted
+            started = dig(pod, "status", "phase") in ("Running", "Succeeded", "Failed")
+            if pod in judged and started:
+                log.finish(exited=self.has_exited(pod))
+            elif role_of(pod, self._saving) and started:
+                log.finish_quietly(read_again=exists and not went_well)
+            if exists:
+                self._save_other_containers(pod)
+            if is_worker(pod, self._saving) and log.path.exists():
+                gpus[name_of(pod)] = _listed_gpus(log.path)
                 if pod not in judged:
-                    _cut_to_tail(self._path(pod))
+                    _cut_to_tail(log.path)
         # Where a controller retried, the newest judged pod's log is the run's. The others keep their names.
-        if judged and self._path(judged[-1]).exists():
-            self._path(judged[-1]).rename(self._folder / LAUNCHER_LOG)
+        if judged and (path := self._reading_of(judged[-1], 0).log.path).exists():
+            path.rename(self._folder / LAUNCHER_LOG)
         return gpus
 
     def _save_other_containers(self, pod: Json) -> None:
-        for name in (status["name"] for status in container_statuses(pod)):
+        ran = (status for status in container_statuses(pod) if "waiting" not in status.get("state", {}))
+        for name in (status["name"] for status in ran):
             if name != self._saving.container and (
                 tail := read_part(self._kube, pod, name, tailLines=TAIL_LINES)
             ):
                 write_atomically(self._folder / f"{name_of(pod)}.{name}.log", tail)
 
-    def _has_exited(self, pod: Json) -> bool:
+    def has_exited(self, pod: Json) -> bool:
+        """Whether its judged container has run, and the pod is over."""
         statuses = container_statuses(pod)
         ran = any(
             status["name"] == self._saving.container and "waiting" not in status.get("state", {})

@@ -6,34 +6,30 @@ from typing import NamedTuple
 from aicr_compile.applier import resources as r
 from aicr_compile.applier import rights
 from aicr_compile.applier.facts import node_facts, node_trouble
-from aicr_compile.applier.kube import ApiError
 from aicr_compile.applier.landing import landing_warnings
-from aicr_compile.applier.ownership import marked, require_reclaimable
+from aicr_compile.applier.ownership import attempt_of, marked, require_reclaimable
 from aicr_compile.applier.readiness import crd_problems, cre_problems, trainer_problems
+from aicr_compile.applier.retrying import ApiError
 from aicr_compile.applier.session import Session
-from aicr_compile.applier.teardown import SLOW_NAMESPACE
 from aicr_compile.core.constraints import check_constraint
 from aicr_compile.core.errors import RemoteError, abbreviate
 from aicr_compile.core.located import Json, dig_map, replaced
+from aicr_compile.core.markup import count
 from aicr_compile.formats.bundle import Bundle, RunObjects, RunSpec
 from aicr_compile.formats.record import ClusterFacts, NodeFacts, cluster_reader
 
 
-def check_namespaces(session: Session, runs: Sequence[RunSpec]) -> None:
-    """A rival may be in a later wave, on the same nodes. Claims are what decides; this only fails early."""
-    wanted = {run.namespace for run in runs}
-
-    def terminating() -> list[Json]:
-        present = [item for item in session.kube.list(r.NAMESPACES) if r.name_of(item) in wanted]
-        for namespace in (item for item in present if not r.is_terminating(item)):
+def check_namespaces(session: Session, runs: Sequence[RunSpec], resumed: str) -> dict[str, Json]:
+    """Returns those that the attempt `resumed` left. Claims are what decides; this only fails early."""
+    wanted, leftovers = {run.namespace for run in runs}, {}
+    for namespace in (item for page in session.kube.pages(r.NAMESPACES) for item in page["items"]):
+        if r.name_of(namespace) not in wanted or r.is_terminating(namespace):
+            continue
+        if resumed and attempt_of(namespace) == resumed:
+            leftovers[r.name_of(namespace)] = {"metadata": namespace["metadata"]}
+        else:
             require_reclaimable(session, namespace)
-        return [item for item in present if r.is_terminating(item)]
-
-    if terminating() and runs[-1].wave > 1:
-        # Its owner may be between two waves, and about to claim the next.
-        session.say("waiting for an earlier run's namespace to finish terminating")
-        session.wait_until(lambda: not terminating(), SLOW_NAMESPACE + 5)
-        session.wait_until(terminating, 3)
+    return leftovers
 
 
 def check_rights(session: Session, kinds: set[str], extra: rights.Rights) -> None:
@@ -56,9 +52,13 @@ def needs_trainer(bundle: Bundle) -> bool:
 
 
 def check_cluster(
-    session: Session, bundle: Bundle, samples: Sequence[RunObjects[Json]], installs_trainer: bool
-) -> None:
-    """`samples` holds the objects of one run of each check."""
+    session: Session,
+    bundle: Bundle,
+    samples: Sequence[RunObjects[Json]],
+    installs_trainer: bool,
+    resuming: bool,
+) -> dict[str, str]:
+    """`samples` holds the objects of one run of each check. Returns why some cannot start, by namespace."""
     kube, kinds = session.kube, {item["kind"] for objects in samples for item in objects.in_order()}
     problems = trainer_problems(kube) if needs_trainer(bundle) and not installs_trainer else []
     if problems and not bundle.trainer.file and "not installed" in problems[0]:
@@ -68,6 +68,8 @@ def check_cluster(
         ]
     problems += cre_problems(kube) if "Certification" in kinds else []
     problems += crd_problems(kube, [r.COMPUTE_DOMAINS]) if "ComputeDomain" in kinds else []
+    if "LocalQueue" in kinds and not kube.get(r.CRDS, None, r.LOCAL_QUEUES.crd_name):
+        problems.append("Kueue is not installed, and the bundle was built with --queue")
     nodes, troubled = {}, {}
     for node in (node for page in kube.pages(r.NODES) for node in page["items"]):
         nodes[r.name_of(node)] = _brief(node)
@@ -76,11 +78,20 @@ def check_cluster(
     for warning in landing_warnings(bundle.runs, samples, troubled):
         session.say(f"warning: {warning}")
     named = {name for run in bundle.runs for name in run.nodes}
-    if absent := sorted(named - nodes.keys()):
-        problems.append(f"the cluster has no node named {abbreviate(absent)}")
+    obstacles = {
+        run.namespace: f"the cluster has no node named {abbreviate(gone)}"
+        for run in bundle.runs
+        if (gone := [name for name in run.nodes if name not in nodes])
+    }
+    absent = f"the cluster has no node named {abbreviate(sorted(named - nodes.keys()))}"
+    if len(obstacles) == len(bundle.runs) and not resuming:
+        problems.append(absent)
+    elif obstacles:
+        session.say(f"warning: {absent}, so {count(len(obstacles), 'run')} cannot start")
     problems += _constraint_problems(session, bundle, nodes, named)
     if problems:
         raise RemoteError("the preflight failed:\n" + "\n".join(f"  - {problem}" for problem in problems))
+    return obstacles
 
 
 class _Brief(NamedTuple):

@@ -3,7 +3,8 @@
 from collections.abc import Iterable
 
 from aicr_compile.applier import resources as r
-from aicr_compile.applier.kube import Kube, Resource
+from aicr_compile.applier.kube import Kube
+from aicr_compile.applier.resources import Resource
 from aicr_compile.core.kubernetes import true_conditions
 from aicr_compile.core.located import Json, dig, dig_list, dig_map
 

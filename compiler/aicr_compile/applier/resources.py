@@ -1,8 +1,29 @@
 """The API resources that the applier touches."""
 
-from aicr_compile.applier.kube import Resource
-from aicr_compile.core.located import Json, dig
+from typing import NamedTuple
+from urllib.parse import quote
+
+from aicr_compile.core.located import Json, dig, dig_list
 from aicr_compile.formats.bundle import JobKind
+
+
+class Resource(NamedTuple):
+    api_version: str
+    plural: str
+
+    @property
+    def group(self) -> str:
+        return self.api_version.rpartition("/")[0]
+
+    @property
+    def crd_name(self) -> str:
+        return f"{self.plural}.{self.group}"
+
+    def path(self, namespace: str | None = None, name: str | None = None) -> str:
+        parts = ["/apis" if self.group else "/api", self.api_version]
+        parts += ["namespaces", quote(namespace, safe="")] if namespace else []
+        return "/".join([*parts, self.plural, *([quote(name, safe=":")] if name else [])])
+
 
 NAMESPACES = Resource("v1", "namespaces")
 NODES = Resource("v1", "nodes")
@@ -28,6 +49,7 @@ ACCESS_REVIEWS = Resource("authorization.k8s.io/v1", "selfsubjectaccessreviews")
 CLAIM_TEMPLATES = Resource("resource.k8s.io/v1", "resourceclaimtemplates")
 COMPUTE_DOMAINS = Resource("resource.nvidia.com/v1beta1", "computedomains")
 NETWORKS = Resource("networking.gke.io/v1", "networks")
+LOCAL_QUEUES = Resource("kueue.x-k8s.io/v1beta2", "localqueues")
 JOBSETS = Resource("jobset.x-k8s.io/v1alpha2", "jobsets")
 TRAINJOBS, RUNTIMES, CLUSTER_RUNTIMES = (
     Resource("trainer.kubeflow.org/v1alpha1", plural)
@@ -79,3 +101,19 @@ def is_live(pod: Json) -> bool:
 
 def is_terminating(item: Json) -> bool:
     return "deletionTimestamp" in item["metadata"]
+
+
+def uid_of(item: Json) -> str:
+    """What tells it from an earlier or later object of the same name."""
+    return str(item["metadata"]["uid"])
+
+
+def container_statuses(pod: Json) -> list[Json]:
+    """Those of its init containers too."""
+    return [*dig_list(pod, "status", "initContainerStatuses"), *dig_list(pod, "status", "containerStatuses")]
+
+
+def container_state(pod: Json, container: str) -> Json:
+    """Holds `waiting`, `running` or `terminated`; or nothing, before a kubelet has spoken."""
+    states = (status.get("state") for status in container_statuses(pod) if status["name"] == container)
+    return next(states, None) or {}

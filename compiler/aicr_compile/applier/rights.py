@@ -4,11 +4,13 @@ from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 
 from aicr_compile.applier import resources as r
-from aicr_compile.applier.kube import Kube, Resource
+from aicr_compile.applier.kube import Kube
+from aicr_compile.applier.resources import Resource
 from aicr_compile.core.located import Json, dig
 
 Rights = list[tuple[Resource, tuple[str, ...]]]
-_GET, _LIST, _WATCH, _CREATE = ("get",), ("list",), ("get", "list", "watch"), ("create",)
+_GET, _LIST, _WATCH, _CREATE = ("get",), ("list",), ("list", "watch"), ("create",)
+_FOLLOW_JOB = (*_GET, *_WATCH)
 _RBAC = "rbac.authorization.k8s.io/v1"
 
 _OBSERVE: Rights = [(r.PODS, _WATCH), (r.POD_LOGS, _GET), (r.EVENTS, _LIST), (r.NODES, _GET)]
@@ -18,11 +20,9 @@ _OWN: Rights = [
     (r.PODS, _LIST),
 ]
 _CRE_READ: Rights = [
-    (r.CERTIFICATIONS, _WATCH),
-    (r.WORKFLOWS, _GET),
-    (r.CRE_JOBS, _GET),
+    (r.CERTIFICATIONS, _FOLLOW_JOB),
     (r.CONFIG_MAPS, _GET),
-    *((m, _LIST) for m in r.MEASUREMENTS.values()),
+    *((resource, _WATCH) for resource in (r.WORKFLOWS, r.CRE_JOBS, *r.MEASUREMENTS.values())),
 ]
 _CRE_DELETE: Rights = [(r.CERTIFICATIONS, ("list", "delete")), (r.TRAINJOBS, _LIST)]
 
@@ -37,15 +37,18 @@ PREFLIGHT: Rights = [
 ]
 # What `run` needs for each kind that a bundle may hold.
 BY_KIND: dict[str, Rights] = {
-    "TrainJob": [(r.TRAINJOBS, (*_CREATE, *_WATCH))],
-    "Job": [(r.BATCH_JOBS, (*_CREATE, *_WATCH))],
+    "TrainJob": [(r.TRAINJOBS, (*_CREATE, *_FOLLOW_JOB))],
+    "Job": [(r.BATCH_JOBS, (*_CREATE, *_FOLLOW_JOB))],
     "TrainingRuntime": [(r.RUNTIMES, _CREATE)],
     "ComputeDomain": [(r.COMPUTE_DOMAINS, _CREATE), (r.CLAIM_TEMPLATES, _GET)],
     "ResourceClaimTemplate": [(r.CLAIM_TEMPLATES, _CREATE)],
+    "LocalQueue": [(r.LOCAL_QUEUES, _CREATE)],
     "ConfigMap": [(r.CONFIG_MAPS, _CREATE)],
     "ServiceAccount": [(r.SERVICE_ACCOUNTS, ("create", "patch"))],
     "Certification": [(r.CERTIFICATIONS, _CREATE), *_CRE_READ, *_CRE_DELETE],
 }
+# To free GPUs and keep a log that could not be saved. Without it the pods are deleted, so no preflight asks.
+STOP_PODS: Rights = [(r.PODS, ("patch",))]
 COPY_SECRET: Rights = [(r.SECRETS, _CREATE)]
 _MANAGE = ("get", "list", "create", "update", "delete")
 # Creating Trainer's own roles takes `escalate` and `bind`, which amount to cluster-admin.
@@ -70,12 +73,12 @@ INSTALL_TRAINER: Rights = [
     *((item, _LIST) for item in (r.TRAINJOBS, r.RUNTIMES, r.JOBSETS, *r.TENANT_KINDS)),
 ]
 COMMANDS: dict[str, Rights] = {
-    "run": [*RUN, *PREFLIGHT, *(right for rights in BY_KIND.values() for right in rights)],
+    "run": [*RUN, *PREFLIGHT, *STOP_PODS, *(right for rights in BY_KIND.values() for right in rights)],
     "collect": [
         *_OBSERVE,
         (r.NAMESPACES, _GET),
-        (r.TRAINJOBS, _WATCH),
-        (r.BATCH_JOBS, _WATCH),
+        (r.TRAINJOBS, _FOLLOW_JOB),
+        (r.BATCH_JOBS, _FOLLOW_JOB),
         (r.RUNTIMES, _GET),
         *_CRE_READ,
     ],

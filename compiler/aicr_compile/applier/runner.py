@@ -1,78 +1,181 @@
-"""`run`: the preflight, then each wave, with its runs side by side."""
+"""`run` and `collect`: what is checked and taken before the driver starts, and given back after it."""
 
-from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
-from aicr_compile.applier import preflight, rights
+from aicr_compile.applier import preflight, rights, room
 from aicr_compile.applier import resources as r
-from aicr_compile.applier.onerun import Result, Task, carry_out
-from aicr_compile.applier.ownership import Claim, claim
+from aicr_compile.applier.driver import Agenda, Driver, Listener, Outcome
+from aicr_compile.applier.life.schedule import Schedule, widest_wave
+from aicr_compile.applier.life.view import Duty, Terms
+from aicr_compile.applier.lock import take_lock
+from aicr_compile.applier.ownership import Claim
 from aicr_compile.applier.readiness import trainer_problems
+from aicr_compile.applier.saving import Origin
 from aicr_compile.applier.session import Session
+from aicr_compile.applier.teardown import tear_down
 from aicr_compile.applier.trainer import TrainerInstall
-from aicr_compile.core.errors import InputError, RemoteError, abbreviate, input_error
+from aicr_compile.applier.work import Setting
+from aicr_compile.core.errors import RemoteError, abbreviate, input_error
 from aicr_compile.core.located import Json
 from aicr_compile.formats.attempt import Attempt
-from aicr_compile.formats.bundle import waves
+from aicr_compile.formats.bundle import Bundle, RunObjects, RunSpec
 from aicr_compile.formats.stored import StoredBundle
+
+_USUAL_QUEUE_SECONDS = 3600  # for a job that a site's default queue captures
 
 
 class RunOptions(NamedTuple):
-    evidence: Path
-    attempt: Attempt | None  # None for a dry run
+    """What the user asks of `run`."""
+
     skip_preflight: bool = False
     keep: bool = False
     copy_secrets: Sequence[tuple[str, str]] = ()
 
 
-class Outcome(NamedTuple):
-    saved: set[str]  # the runs whose evidence this invocation wrote
-    problems: list[str]
+class Undertaking(NamedTuple):
+    """One process's part of an attempt."""
+
+    attempt: Attempt
+    evidence: Path
+    listener: Listener
+    settled: Collection[str] | None = None  # when it resumes: the namespaces of the runs to skip
 
 
-def run_bundle(session: Session, bundle: StoredBundle, options: RunOptions) -> Outcome:
+class _Checked(NamedTuple):
+    samples: list[RunObjects[Json]]  # the objects of one run of each check
+    secrets: list[Json]
+    trainer: list[Json]  # to install
+    obstacles: dict[str, str]
+
+
+def rehearse_bundle(session: Session, bundle: StoredBundle, options: RunOptions) -> None:
+    """The preflight, and a dry run on the server. Raises what it finds."""
+    checked = _preflight(session, bundle, options, resuming=False)
+    preflight.check_namespaces(session, bundle.index.runs, resumed="")
+    preflight.dry_run(session, checked.samples)
+
+
+def run_bundle(session: Session, bundle: StoredBundle, options: RunOptions, task: Undertaking) -> Outcome:
     """Raises only while no run has started."""
-    install = TrainerInstall(session)
-    # The runs of a check hold the same kinds.
-    samples = [bundle.objects(run) for run in {run.check: run for run in bundle.index.runs}.values()]
-    kinds = {item["kind"] for objects in samples for item in objects.in_order()}
-    trainer = (
-        []
-        if bundle.index.trainer.declared or not preflight.needs_trainer(bundle.index)
-        else bundle.trainer_objects()
+    runs, resuming = bundle.index.runs, task.settled is not None
+    room.check_descriptors(widest_wave(runs))
+    room.check_disk(task.evidence, [run for run in runs if run.namespace not in (task.settled or ())])
+    checked, problems = _preflight(session, bundle, options, resuming), list[str]()
+    if not resuming:  # so that a refusal leaves the cluster as it is
+        preflight.check_namespaces(session, runs, resumed="")
+    with (
+        _trainer_installed(session, checked.trainer, options, problems),
+        _locked(session, runs, resuming, problems) as lock,
+    ):
+        leftovers = preflight.check_namespaces(session, runs, task.attempt.id) if resuming else {}
+        terms = _what_is_left(session, bundle.index, task.settled or (), leftovers, options.keep)
+        schedule = Schedule([item.run for item in terms], widest_wave(runs))
+        agenda = Agenda(terms, schedule, leftovers, checked.obstacles, lambda: bool(lock and lock.lease.lost))
+        setting = Setting(session, bundle, task.evidence, _origin(session, "run", task), checked.secrets)
+        outcome = Driver(setting, agenda, task.listener).drive()
+    outcome.problems += problems
+    return outcome
+
+
+def collect_bundle(session: Session, bundle: StoredBundle, task: Undertaking, wait: bool) -> Outcome:
+    """The evidence of a bundle that something else applied. It only reads."""
+    runs = bundle.index.runs
+    room.check_descriptors(len(runs))
+    room.check_disk(task.evidence, runs)
+    terms = [_terms(session, bundle.index, run, Duty.AWAIT if wait else Duty.LOOK) for run in runs]
+    setting = Setting(session, bundle, task.evidence, _origin(session, "collect", task))
+    return Driver(setting, Agenda(terms, schedule=None), task.listener).drive()
+
+
+def _origin(session: Session, command: Literal["run", "collect"], task: Undertaking) -> Origin:
+    return Origin(command, task.attempt, session.kube.call("GET", "/version")["gitVersion"])
+
+
+def _what_is_left(
+    session: Session, bundle: Bundle, settled: Collection[str], leftovers: Mapping[str, Json], keep: bool
+) -> list[Terms]:
+    """In the order of their waves, but for those that are on their nodes already."""
+    terms = []
+    for run in sorted(bundle.runs, key=lambda run: (run.namespace not in leftovers, run.wave)):
+        if run.namespace not in settled:
+            terms.append(_terms(session, bundle, run, Duty.RUN)._replace(keep=keep))
+        elif run.namespace in leftovers and not keep:
+            terms.append(_terms(session, bundle, run, Duty.REMOVE))
+    own_pods = (item.run for item in terms if item.check.saving.own_pods)
+    if early := next((run for run in own_pods if (session.timeout or 0) > run.deadline_seconds), None):
+        session.say(
+            f"warning: {early.name}: the {early.kind}'s own deadline comes before --timeout; "
+            "the recipe's `timeout` sets it"
+        )
+    return terms
+
+
+def _terms(session: Session, bundle: Bundle, run: RunSpec, duty: Duty) -> Terms:
+    # By default a run of ours ends just ahead of its job's own backstop, which deletes the logs.
+    limit = session.timeout or run.deadline_seconds - (30 if duty is Duty.RUN else 0)
+    queue_limit = session.queue_timeout or (run.queueing.seconds if run.queueing else _USUAL_QUEUE_SECONDS)
+    return Terms(
+        run, bundle.checks[run.check], duty, limit, queue_limit, session.grace, session.teardown_timeout
     )
+
+
+def _preflight(session: Session, bundle: StoredBundle, options: RunOptions, resuming: bool) -> _Checked:
+    index = bundle.index
+    # The runs of a check hold the same kinds.
+    samples = [bundle.objects(run) for run in {run.check: run for run in index.runs}.values()]
+    kinds = {item["kind"] for objects in samples for item in objects.in_order()}
+    trainer = [] if index.trainer.declared or not preflight.needs_trainer(index) else bundle.trainer_objects()
     if not options.skip_preflight:
         preflight.check_rights(session, kinds, rights.COPY_SECRET if options.copy_secrets else [])
-    installs = bool(trainer) and install.is_needed()
+    if trainer and not TrainerInstall(session).is_needed():
+        trainer = []
+    obstacles = {}
     if not options.skip_preflight:
-        if installs:
+        if trainer:
             preflight.check_rights(session, set(), rights.INSTALL_TRAINER)
-        preflight.check_cluster(session, bundle.index, samples, installs)
-    preflight.check_namespaces(session, bundle.index.runs)
-    secrets = [_read_secret(session, *source) for source in options.copy_secrets]
-    outcome = Outcome(set(), [])
-    if not options.attempt:
-        preflight.dry_run(session, samples)
-        return outcome
-    if installs:
-        install.join(trainer)
+        obstacles = preflight.check_cluster(session, index, samples, bool(trainer), resuming)
+    return _Checked(
+        samples, [_read_secret(session, *source) for source in options.copy_secrets], trainer, obstacles
+    )
+
+
+@contextmanager
+def _trainer_installed(
+    session: Session, objects: Sequence[Json], options: RunOptions, problems: list[str]
+) -> Iterator[None]:
+    if not objects:
+        yield
+        return
+    install = TrainerInstall(session)
+    install.join(objects)
     try:
         # An install that was there already has not been through the preflight.
-        if installs and not options.skip_preflight and (problems := trainer_problems(session.kube)):
-            raise RemoteError(f"Trainer is not ready: {abbreviate(problems)}")
-        _run_waves(session, bundle, options, secrets, outcome)
+        if not options.skip_preflight and (unready := trainer_problems(session.kube)):
+            raise RemoteError(f"Trainer is not ready: {abbreviate(unready)}")
+        yield
     finally:
-        if installs:
-            try:
-                if reason := install.leave():
-                    session.say(
-                        f"warning: Trainer stays installed: {reason}. `gc --yes` removes it once it is unused"
-                    )
-            except RemoteError as error:
-                outcome.problems.append(str(error))
-    return outcome
+        try:
+            if reason := install.leave():
+                session.say(
+                    f"warning: Trainer stays installed: {reason}. `gc --yes` removes it once it is unused"
+                )
+        except RemoteError as error:
+            problems.append(str(error))
+
+
+@contextmanager
+def _locked(
+    session: Session, runs: Sequence[RunSpec], outwait: bool, problems: list[str]
+) -> Iterator[Claim | None]:
+    lock = take_lock(session, runs, outwait)
+    try:
+        yield lock
+    finally:
+        if lock:
+            problems += filter(None, [tear_down(session, lock, is_cre=False).problem])
 
 
 def _read_secret(session: Session, namespace: str, name: str) -> Json:
@@ -90,51 +193,3 @@ def _read_secret(session: Session, namespace: str, name: str) -> Json:
         "type": secret["type"],
         "data": secret.get("data", {}),
     }
-
-
-def _run_waves(
-    session: Session, bundle: StoredBundle, options: RunOptions, secrets: Sequence[Json], outcome: Outcome
-) -> None:
-    assert options.attempt
-    grouped = waves(bundle.index.runs).values()
-    for number, wave in enumerate(grouped, 1):
-        if session.stop.is_set():
-            outcome.problems.append(f"interrupted before wave {number} of {len(grouped)}")
-            return
-        session.say(f"wave {number} of {len(grouped)}: {len(wave)} run(s)")
-        try:
-            tasks = [
-                Task(
-                    run,
-                    bundle.index.checks[run.check],
-                    bundle.objects(run),
-                    secrets,
-                    options.evidence,
-                    options.attempt,
-                    options.keep,
-                )
-                for run in wave
-            ]
-            # The first claim is made alone, so that of two processes one gets the whole wave.
-            first = claim(session, tasks[0].objects.namespace)
-        except (RemoteError, InputError) as error:
-            outcome.problems.append(str(error))
-            return
-        with ThreadPoolExecutor(len(tasks)) as pool:
-            futures = [
-                pool.submit(_claim_and_run, session, task, None if index else first)
-                for index, task in enumerate(tasks)
-            ]
-        results = [future.result() for future in futures]
-        outcome.saved.update(run.name for run, result in zip(wave, results, strict=True) if result.saved)
-        outcome.problems.extend(problem for result in results for problem in result.problems)
-        if any(result.must_stop for result in results):
-            return
-
-
-def _claim_and_run(session: Session, task: Task, claimed: Claim | None) -> Result:
-    try:
-        claimed = claimed or claim(session, task.objects.namespace)
-    except RemoteError as error:
-        return Result(problems=(str(error),), must_stop=True)
-    return carry_out(session, task, claimed)

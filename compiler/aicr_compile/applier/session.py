@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
 from aicr_compile.applier.kube import Kube
+from aicr_compile.applier.renewing import Renewer
 from aicr_compile.core.errors import RemoteError
 
 
@@ -24,14 +25,22 @@ def _identity() -> str:
 
 @dataclass(frozen=True)
 class Session:
+    """The cluster, and who this process is there."""
+
     kube: Kube
     say: Callable[[str], None]  # progress
     timeout: float | None = None  # for one run; by default its own deadline
+    queue_timeout: float | None = None  # by default the bundle's
     grace: float = 45
     teardown_timeout: float = 180
     lease_seconds: int = 60
     holder: str = field(default_factory=_identity)
     stop: threading.Event = field(default_factory=threading.Event)
+    renewer: Renewer = field(default_factory=Renewer)
+
+    def lease_duration(self) -> int:
+        """For a Lease that is written now."""
+        return self.renewer.duration(self.lease_seconds, self.kube.rate.per_second)
 
     def wait_until(self, done: Callable[[], object], seconds: float, interruptible: bool = True) -> bool:
         """Polls, quickly at first. Teardown passes `interruptible=False`."""

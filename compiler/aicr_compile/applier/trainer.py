@@ -11,12 +11,12 @@ from contextlib import contextmanager
 
 from aicr_compile.applier import ownership
 from aicr_compile.applier import resources as r
-from aicr_compile.applier.kube import ApiError
 from aicr_compile.applier.lease import Lease, holder_of, seconds_left
+from aicr_compile.applier.life.cycle import SLOW_NAMESPACE
 from aicr_compile.applier.ownership import Claim, Conflict, creator_of, marked
 from aicr_compile.applier.readiness import trainer_problems
+from aicr_compile.applier.retrying import ApiError
 from aicr_compile.applier.session import Session
-from aicr_compile.applier.teardown import SLOW_NAMESPACE
 from aicr_compile.applier.trainer_removal import foreign_users, remove_objects
 from aicr_compile.core.errors import RemoteError, abbreviate
 from aicr_compile.core.hashing import sha256

@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 
 from aicr_compile.applier import resources as r
-from aicr_compile.applier.kube import Kube, Resource
+from aicr_compile.applier.kube import Kube
 from aicr_compile.applier.ownership import creator_of
+from aicr_compile.applier.resources import Resource
 from aicr_compile.applier.session import Session
 from aicr_compile.core.errors import RemoteError, abbreviate
 from aicr_compile.core.kubernetes import true_conditions

@@ -1,83 +1,131 @@
-"""Keeps a copy of one kind's objects in one namespace up to date."""
+"""One watch of one kind, shared by all the runs of a bundle."""
 
-import json
+import math
 import threading
-from collections.abc import Callable, Iterable
+import time
+from collections.abc import Callable, Container, Sequence
+from typing import NamedTuple
 
-from aicr_compile.applier.kube import ApiError, Kube, Resource
-from aicr_compile.applier.resources import name_of
+import msgspec
+
+from aicr_compile.applier.kube import Kube
+from aicr_compile.applier.resources import Resource, uid_of
+from aicr_compile.applier.retrying import ApiError, jittered
 from aicr_compile.core.located import Json, dig
 
 _SECONDS = 30  # for one request, so that a connection which died in silence is noticed
+_CATCHING_UP_SECONDS = 2
+
+
+class Change(NamedTuple):
+    """That an object was made, changed or deleted."""
+
+    resource: Resource
+    namespace: str
+    uid: str
+    item: Json | None  # None for one that went while nobody watched
+    deleted: bool = False
+
+
+class Scope(NamedTuple):
+    """Which objects to watch."""
+
+    resource: Resource
+    namespace: str | None  # None for all
+    labels: str
+    wanted: Container[str]  # the namespaces whose objects are passed on
+    trim: Callable[[Json], Json]
 
 
 class Watch:
-    def __init__(
-        self, kube: Kube, resource: Resource, namespace: str, changed: Callable[[Iterable[Json]], None]
-    ) -> None:
-        """`changed` is called after each change, in their order, with all that has been seen."""
-        self.objects: dict[str, Json] = {}  # by name; replaced whole, so that readers need no lock
-        self.seen: dict[str, Json] = {}  # by uid, the deleted ones too, as they last were
-        self.error: ApiError | None = None  # why the copy may be out of date
-        self._kube, self._resource, self._namespace, self._changed = kube, resource, namespace, changed
-        self._version = ""
+    """`deliver` gets the changes in their order. Those of one call are not known to have an order."""
+
+    def __init__(self, kube: Kube, scope: Scope, deliver: Callable[[Sequence[Change]], None]) -> None:
+        self._kube, self._scope, self._deliver = kube, scope, deliver
+        self._query = {"labelSelector": scope.labels} if scope.labels else {}
+        self._known: dict[str, str] = {}  # each object's namespace, by its uid
+        self._version, self._error, self._current_at = "", "", -math.inf
         self._closed = threading.Event()
-        self._list(patience=60)
+        self._list(patience=None)
+
+    @property
+    def doubt(self) -> str:
+        """Why what was delivered may be out of date, if it may."""
+        return self._error if time.monotonic() < self._current_at else ""
 
     def start(self) -> None:
+        """Follows from where the first listing ended."""
         threading.Thread(target=self._follow, daemon=True).start()
 
     def close(self) -> None:
+        """Its thread ends with its request."""
         self._closed.set()
 
-    def _list(self, patience: float) -> None:
-        pages = list(self._kube.pages(self._resource, self._namespace, patience))
-        if not pages:  # also for a moment after a restart, before the server has loaded its CRDs
-            raise ApiError(404, f"the cluster does not serve {self._resource.plural}")
-        self._version = pages[-1]["metadata"]["resourceVersion"]
-        items = [item for page in pages for item in page.get("items") or ()]
-        self.objects = {name_of(item): item for item in items}
-        self.seen = self.seen | {item["metadata"]["uid"]: item for item in items}
-        self._changed(self.seen.values())
+    def _list(self, patience: float | None) -> None:
+        scope, version, found = self._scope, "", []
+        for page in self._kube.pages(scope.resource, scope.namespace, patience, **self._query):
+            version = page["metadata"]["resourceVersion"]
+            found += [self._change(item) for item in page.get("items") or () if self._is_wanted(item)]
+        if not version:  # also for a moment after a restart, before the server has loaded its CRDs
+            raise ApiError(404, f"the cluster does not serve {scope.resource.plural}")
+        known = {change.uid: change.namespace for change in found}
+        went = [(home, uid) for uid, home in self._known.items() if uid not in known]
+        self._version, self._known = version, known
+        self._deliver(
+            [*found, *(Change(scope.resource, home, uid, None, deleted=True) for home, uid in went)]
+        )
 
     def _follow(self) -> None:
+        pause = 0.25
         while not self._closed.is_set():
             try:
                 if not self._version:
                     self._list(patience=0)
                 self._read_events()
+                pause = 0.25
                 self._closed.wait(0.05)
-            except (ApiError, ValueError) as error:
-                if isinstance(error, ApiError) and error.status not in (410, 504):
-                    self.error = error
-                else:  # The version has been compacted away, or the server no longer knows it.
-                    self._version = ""
-                self._closed.wait(0.5)
+            except (ApiError, msgspec.DecodeError) as error:
+                self._error, self._current_at = str(error), math.inf
+                if not isinstance(error, ApiError) or error.status in (410, 504):
+                    self._version = ""  # It has been compacted away, or the server no longer knows it.
+                asked = error.retry_after if isinstance(error, ApiError) else 0
+                self._closed.wait(max(asked, jittered(pause)))
+                pause = min(2 * pause, 3)
 
     def _read_events(self) -> None:
-        query = {
+        query = self._query | {
             "watch": "true",
             "resourceVersion": self._version,
             "allowWatchBookmarks": "true",
-            "timeoutSeconds": _SECONDS,
+            "timeoutSeconds": str(_SECONDS),
         }
-        response = self._kube.open("GET", self._resource.path(self._namespace), query, timeout=_SECONDS + 10)
-        self.error, rest = None, b""
+        path = self._scope.resource.path(self._scope.namespace)
+        response, rest = self._kube.open("GET", path, query, timeout=_SECONDS + 10), b""
+        self._current_at = min(self._current_at, time.monotonic() + _CATCHING_UP_SECONDS)
         for chunk in self._kube.stream(response):
             *lines, rest = (rest + chunk).split(b"\n")
             for line in filter(None, lines):
-                self._take(json.loads(line))
+                self._take(msgspec.json.decode(line, type=Json))
             if self._closed.is_set():
                 return
 
     def _take(self, event: Json) -> None:
         item = event["object"]
         if event["type"] == "ERROR":
-            raise ApiError(dig(item, "code", default=500), dig(item, "message", default=""))
+            raise ApiError(dig(item, "code", default=500), dig(item, "message", default="the watch failed"))
         self._version = item["metadata"]["resourceVersion"]
-        if event["type"] != "BOOKMARK":
-            others = {name: other for name, other in self.objects.items() if name != name_of(item)}
-            # In this order: what is in `seen` and not in `objects` counts as deleted.
-            self.objects = others if event["type"] == "DELETED" else others | {name_of(item): item}
-            self.seen = self.seen | {item["metadata"]["uid"]: item}
-            self._changed(self.seen.values())
+        if event["type"] == "BOOKMARK" or not self._is_wanted(item):
+            return
+        change = self._change(item, deleted=event["type"] == "DELETED")
+        if change.deleted:
+            self._known.pop(change.uid, None)
+        else:
+            self._known[change.uid] = change.namespace
+        self._deliver([change])
+
+    def _is_wanted(self, item: Json) -> bool:
+        return item["metadata"]["namespace"] in self._scope.wanted
+
+    def _change(self, item: Json, deleted: bool = False) -> Change:
+        scope = self._scope
+        return Change(scope.resource, item["metadata"]["namespace"], uid_of(item), scope.trim(item), deleted)

@@ -1,6 +1,7 @@
 """cleanup, gc, inventory and rbac, and what every cluster command shares."""
 
 import json
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -10,7 +11,8 @@ from typer import Argument, Exit, Option
 
 from aicr_compile.applier import gc, rights
 from aicr_compile.applier.inventory import take_inventory
-from aicr_compile.applier.kubeconfig import connect
+from aicr_compile.applier.kube import USUAL_QPS, Kube
+from aicr_compile.applier.kubeconfig import Kubeconfig
 from aicr_compile.applier.session import Session
 from aicr_compile.cli.flags import BundleFolder, OutputFile, namespaced, with_flags
 from aicr_compile.cli.guard import refuse_overwriting
@@ -22,6 +24,7 @@ from aicr_compile.core.names import GPU
 from aicr_compile.core.yamlwrite import dump, dump_all
 from aicr_compile.formats.stored import StoredBundle
 
+_MOST_PROBLEMS = 20
 TeardownTimeout = Annotated[str, Option(metavar="DURATION", help="How long pods may take to go.")]
 CopySecret = Annotated[
     list[str] | None,
@@ -35,13 +38,21 @@ def cluster_flags(
         Option(metavar="FILE", help="Default: KUBECONFIG, ~/.kube/config, or the pod's own account."),
     ] = None,
     context: Annotated[str | None, Option(metavar="NAME", help="The kubeconfig's context.")] = None,
+    qps: Annotated[float, Option(metavar="N", help="The most requests to send in a second.")] = USUAL_QPS,
 ) -> Callable[[], Session]:
-    return lambda: Session(connect(kubeconfig, context), say)
+    if not 0 < qps < math.inf:
+        raise input_error("--qps", f"{qps:g} is not a rate above zero")
+    return lambda: Session(Kube(Kubeconfig(kubeconfig, context), qps), say)
 
 
 def exit_for(problems: Sequence[str], otherwise: int = OK) -> Exit:
-    for problem in problems:
+    """Says the problems, and gives the exit code. Those that name GPUs are never left out."""
+    urgent = [problem for problem in problems if "GPUs" in problem]
+    others = [problem for problem in problems if "GPUs" not in problem]
+    for problem in (*others[:_MOST_PROBLEMS], *urgent):
         say(f"error: {problem}")
+    if len(others) > _MOST_PROBLEMS:
+        say(f"error: and {len(others) - _MOST_PROBLEMS:,} more, which the report names")
     return Exit(REMOTE if problems and otherwise != FAILED else otherwise)
 
 
@@ -101,7 +112,7 @@ def inventory_command(
         raise input_error("--format", f"unknown format {form!r}", "choose json or yaml")
     refuse_overwriting(output, ())
     kube = open_session().kube
-    refuse_overwriting(output, kube.config_files)
+    refuse_overwriting(output, kube.config.files)
     inventory = take_inventory(kube, gpu_resource)
     emit(
         dump(inventory) if form == "yaml" else json.dumps(inventory, indent=1, sort_keys=True) + "\n", output

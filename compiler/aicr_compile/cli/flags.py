@@ -160,7 +160,10 @@ def input_flags(
     namespace_label: Annotated[
         list[str] | None, Option(metavar="KEY=VALUE", help="A label for each run's namespace. Repeatable.")
     ] = None,
-    gang_scheduler: Annotated[str, Option(metavar="NAME", help="The scheduler of CRE's pods.")] = "",
+    queue: Annotated[str, Option(metavar="NAME", help="The Kueue ClusterQueue that admits the runs.")] = "",
+    gang_scheduler: Annotated[
+        str, Option(metavar="NAME", help="The pods' scheduler, such as kai-scheduler or volcano.")
+    ] = "",
     gang_queue: Annotated[
         str, Option("--gang-queue", "--gang-scheduler-queue", metavar="NAME", help="Its queue.")
     ] = "",
@@ -209,6 +212,7 @@ def input_flags(
         tolerance=None if tolerance is None else parse_tolerance(tolerance),
         image_pull_secrets=image_pull_secret or (),
         namespace_labels=pairs("--namespace-label", namespace_label),
+        queue=queue,
         gang_scheduler=gang_scheduler,
         gang_queue=gang_queue,
         gang_queue_label=gang_queue_label,

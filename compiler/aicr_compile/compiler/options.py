@@ -43,6 +43,7 @@ class RenderOptions(NamedTuple):
     namespace_labels: Mapping[str, str]
     image_pull_secrets: Sequence[str]
     runtime_image: str
+    queue: str
     gang_scheduler: str
     gang_queue: str
     gang_queue_label: str

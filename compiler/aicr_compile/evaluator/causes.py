@@ -6,7 +6,7 @@ from aicr_compile.evaluator.findings import FAIL, INCONCLUSIVE, NOTE, Finding
 from aicr_compile.evaluator.parsers.interface import Exit
 from aicr_compile.evaluator.pods import READ_THE_RECORD
 from aicr_compile.formats.bundle import CheckSpec, RunSpec
-from aicr_compile.formats.record import ContainerFacts, PodFacts, RunRecord
+from aicr_compile.formats.record import ENOUGH_LIKE_RUNS, ContainerFacts, PodFacts, RunRecord
 
 _PRECONDITION = "precondition failed"  # how a container says that its node is unfit
 _STOPPED = (137, 143)  # by SIGKILL and SIGTERM
@@ -25,8 +25,23 @@ def unfinished(record: RunRecord) -> Finding | None:
     """That the applier gave up on the run, or had not seen its end."""
     if not record.outcome or record.outcome not in UNFINISHED:
         return None
+    if record.admitted is False and record.outcome == "stuck":
+        advice = "Check the queue's quotas and its namespaceSelector, or raise --queue-timeout."
+        return Finding("never-admitted", INCONCLUSIVE, f"the run was never admitted: {record.detail}", advice)
     code, what = UNFINISHED[record.outcome]
     return Finding(code, INCONCLUSIVE, f"{what}: {record.detail}" if record.detail else what, READ_THE_RECORD)
+
+
+def hung_again(record: RunRecord, ending: Finding | None) -> Finding | None:
+    """That the applier cut a begun benchmark short, with enough like runs to know that it had hung."""
+    if (
+        record.shortened
+        and record.shortened.like_runs >= ENOUGH_LIKE_RUNS
+        and ending
+        and ending.code == "deadline-passed"
+    ):
+        return ending._replace(code="hung-again", message=record.detail)
+    return None
 
 
 def outside_cause(record: RunRecord, check: CheckSpec) -> Finding | None:
@@ -84,6 +99,8 @@ def _first_to_end(record: RunRecord, check: CheckSpec) -> Finding | None:
 
 def own_exit(record: RunRecord, run: RunSpec, check: CheckSpec) -> Exit | None:
     """How the program ended, where the judged container is the program itself: no launcher, and no gate."""
+    if record.shortened and record.shortened.like_runs >= ENOUGH_LIKE_RUNS:
+        return Exit(_STOPPED[0], timed_out=True)
     containers = [
         pod.container(check.saving.container) for pod in record.pods if pod.is_judged and pod.is_worker
     ]

@@ -7,7 +7,8 @@ Code = Literal[
     # Thresholds
     "threshold-met", "threshold-missed", "metric-missing", "metric-unreadable", "outlier",
     # How the program ended
-    "benchmark-failed", "deadline-passed", "never-began", "killed", "cuda-mismatch", "library-missing",
+    "benchmark-failed", "deadline-passed",
+    "hung-again", "never-began", "killed", "cuda-mismatch", "library-missing",
     "program-missing", "ssh-refused", "too-few-slots", "worker-lost", "daemons-not-started",
     # The log
     "log-missing", "log-cut", "log-gap", "log-overflow", "json-malformed",
@@ -22,7 +23,8 @@ Code = Literal[
     "pod-deleted", "pod-disrupted", "worker-stopped", "other-nodes", "other-image", "node-out-of-service",
     "workers-gone", "gate-failed",
     # The applier and the evidence
-    "run-timed-out", "run-stuck", "run-interrupted", "run-error", "run-unfinished", "evidence-missing",
+    "run-timed-out", "run-stuck",
+    "never-admitted", "run-interrupted", "run-error", "run-unfinished", "evidence-missing",
     "evidence-refused", "evidence-stale", "evidence-too-old", "marker-missing", "log-identical",
     "failed-in-other-attempt", "log-only",
     # CRE

@@ -60,13 +60,17 @@ def evaluate_bundle(bundle: Bundle, folder: EvidenceFolder, rules: Rules) -> Eva
     previous = rules.previous
     if previous and not bundle.sweep:
         raise input_error("--previous", "only a sweep has earlier rounds to merge")
-    runs = [replace(run, thresholds=_with_tolerance(run.thresholds, rules.tolerance)) for run in bundle.runs]
+    runs = [replace(run, thresholds=with_tolerance(run.thresholds, rules.tolerance)) for run in bundle.runs]
     report, attempts = _blank_report(rules.strict), folder.attempts_of(runs)
     attempt = choose_attempt(attempts, rules.attempt)
     report.runs, records = judge_attempt(bundle, runs, folder, attempt, rules.strict)
-    report.attempts = [ReportedAttempt(item.id, item.started_at, item.cluster) for item in attempts]
+    report.attempts = [
+        ReportedAttempt(item.id, item.started_at, item.cluster, item.cut_short) for item in attempts
+    ]
     report.attempt = next((item for item in report.attempts if item.id == attempt.id), UNSET)
     report.cluster = attempt.cluster
+    if attempt.cut_short:
+        report.notes.append("this attempt was cut short, or is still going; `run --resume` continues it")
 
     clusters = [record.cluster for record in sorted(records, key=lambda record: record.finished_at)]
     facts = {name: node for cluster in clusters for name, node in cluster.nodes.items()}
@@ -102,7 +106,8 @@ def _blank_report(strict: bool) -> Report:
     return Report(format_version=1, verdict=INCONCLUSIVE, summary="", runs=[], strict=strict)
 
 
-def _with_tolerance(thresholds: Sequence[Threshold], tolerance: float | None) -> list[Threshold]:
+def with_tolerance(thresholds: Sequence[Threshold], tolerance: float | None) -> list[Threshold]:
+    """With --tolerance, where that was given."""
     return [item if tolerance is None else item.with_tolerance(tolerance) for item in thresholds]
 
 
@@ -129,7 +134,7 @@ def _add_earlier_rounds(report: Report, previous: Report, bundle: Bundle, tolera
             thresholds = today.get(run.check) or [
                 item.with_tolerance(min(item.tolerance, usual)) for item in run.thresholds
             ]
-            earlier.append(judged_again(run, _with_tolerance(thresholds, tolerance)))
+            earlier.append(judged_again(run, with_tolerance(thresholds, tolerance)))
     report.runs[:0] = earlier
     report.simulated = bool(report.simulated or previous.simulated)
     # A retest sees only some nodes, so it cannot clear what an earlier round found on others.

@@ -38,8 +38,8 @@ class EvidenceFolder:
         if not root.is_dir():
             raise input_error(str(root), "no such evidence folder", "`run` and `collect` write one")
         self._attempts = read_attempts(root)
-        self._by_folder = {path.name: _read(path, path.name) for path in _folders(root)}
-        moved = [_read(path, f"{MOVED_ASIDE}/{path.name}") for path in _folders(root / MOVED_ASIDE)]
+        self._by_folder = {path.name: read_evidence(path, path.name) for path in _folders(root)}
+        moved = [read_evidence(path, f"{MOVED_ASIDE}/{path.name}") for path in _folders(root / MOVED_ASIDE)]
         self._claimed: set[str] = set()
         self._by_digest: dict[str, list[Evidence]] = defaultdict(list)  # the oldest first
         self._by_run: dict[str, Evidence] = {}
@@ -141,7 +141,7 @@ def _folders(root: Path) -> list[Path]:
         raise os_error(root, "read it", error) from None
 
 
-def _read(folder: Path, name: str) -> Evidence:
+def read_evidence(folder: Path, name: str) -> Evidence:
     """One broken folder must not keep a fleet from being judged, so its error becomes its verdict."""
     try:
         if folder.is_symlink():

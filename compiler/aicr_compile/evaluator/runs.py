@@ -97,7 +97,9 @@ def _judge_record(
     if check.saving.own_pods and not cause and not reading.ending:
         failure = causes.job_failure(record, run, check, reading.exit_status)
         findings = [failure, *findings] if failure and failure.verdict == NOTE else led_by(failure, findings)
-    if (unfinished := causes.unfinished(record)) != cause:
+    if not cause and (hang := causes.hung_again(record, reading.ending)):
+        findings = [hang, *findings[1:]]
+    elif (unfinished := causes.unfinished(record)) != cause:
         findings = led_by(unfinished, findings)
     findings += pods.placement(run, record, check.saving)
 

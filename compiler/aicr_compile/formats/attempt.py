@@ -19,11 +19,13 @@ class Attempt(Model):
     started_at: str
     workloads: list[str]  # the digest of each run that it was to carry out
     bundle_digest: str = ""
+    resumed_at: str = ""
     ended_at: str = ""
+    cut_short: bool = False  # true from its start, until it has been through all its runs
     cluster: ClusterIdentity = field(default_factory=ClusterIdentity)
     earlier_logs: list[str] = []  # the SHA-256 of each hand-saved log that was there before it
 
     @property
     def last_seen_at(self) -> str:
         """Attempts are ordered by this. So one that was refused beside a live one does not hide that."""
-        return self.ended_at or self.started_at
+        return self.ended_at or self.resumed_at or self.started_at

@@ -78,6 +78,14 @@ class CheckSpec(Model):
     collective: str | None = None
 
 
+class Queueing(Model):
+    """That a run waits its turn on a shared cluster, and how that shows."""
+
+    seconds: _Positive  # the bound on that wait
+    suspended: bool  # its job is suspended until it is admitted
+    unplaced: bool  # it waits for as long as none of its pods has a node
+
+
 class RunSpec(Model):
     """One benchmark on one set of nodes, in a namespace of its own."""
 
@@ -103,6 +111,12 @@ class RunSpec(Model):
     objects_digest: Digest
     files: Annotated[list[str], Meta(min_length=2)]
     gpu_resource: str = GPU
+    queueing: Queueing | UnsetType = UNSET
+
+    @property
+    def longest_seconds(self) -> int:
+        """From its job's creation to its end, with any time in a queue."""
+        return self.deadline_seconds + (self.queueing.seconds if self.queueing else 0)
 
 
 class SkippedCheck(Model):

@@ -18,6 +18,7 @@ MOVED_ASIDE = ".previous"  # the folder that holds what later attempts have repl
 LAUNCHER_LOG = "launcher.log"  # the judged container's log, whatever the workload
 # Written where two reads of a log do not join up.
 GAP_MARK = b"aicr-compile: part of the log was lost here\n"
+ENOUGH_LIKE_RUNS = 3  # for a limit that comes from them to show a hang
 Outcome = Literal["complete", "failed", "timeout", "stuck", "interrupted", "error", "running"]
 KubernetesObject = dict[str, Any]
 _TEXTS = {key: {"type": "string"} for key in ("type", "status", "reason", "message")}
@@ -163,6 +164,13 @@ class CreObjects(Model):
     failed_nodes: list[FailedNode] = []
 
 
+class Shortened(Model):
+    """That a run was stopped before its deadline, since one of its nodes had just hung."""
+
+    seconds: float  # how long its benchmark was given
+    like_runs: int  # how many completed runs that limit came from
+
+
 class RunRecord(Model):
     """What run.json holds."""
 
@@ -181,6 +189,9 @@ class RunRecord(Model):
     detail: str = ""
     incomplete: str | UnsetType = UNSET  # why some of this could not be read
     gate: bool | UnsetType = UNSET
+    admitted: bool | UnsetType = UNSET  # by its queue, where it was in one
+    queued_seconds: float | UnsetType = UNSET
+    shortened: Shortened | UnsetType = UNSET
     conditions: list[_Condition] = []  # the job's
     events: list[EventFacts] = []
     pods: list[PodFacts] = []

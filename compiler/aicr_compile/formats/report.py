@@ -71,6 +71,7 @@ class ReportedAttempt(Model):
     id: str
     started_at: str
     cluster: ClusterIdentity
+    cut_short: bool = False
 
 
 class ReportedRun(Model):

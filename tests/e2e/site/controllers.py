@@ -4,7 +4,7 @@ import gzip
 import json
 
 from tests.e2e.site.images import CONTROLLERS
-from tests.e2e.site.places import NODES, TRAINER_MANIFESTS
+from tests.e2e.site.places import KUEUE_MANIFESTS, NODES, TRAINER_MANIFESTS
 from tests.support.commands import load_all, tool
 from tests.support.controlplane import eventually
 from tests.support.inputs import of_kind
@@ -20,12 +20,25 @@ def push_trainer(site):
 
 def install_trainer(site):
     push_trainer(site)
-    raw = TRAINER_MANIFESTS.read_bytes()
-    objects = load_all(gzip.decompress(raw) if raw.startswith(b"\x1f\x8b") else raw)
+    objects = _read(TRAINER_MANIFESTS)
     for deployment in of_kind(objects, "Deployment"):
         name = "jobset" if "jobset" in deployment["metadata"]["name"] else "trainer"
         _run_our_build(deployment, name)
     _apply(site, objects)
+
+
+def install_kueue(site):
+    """Without its visibility API: the site's API server has no keys to call another one."""
+    site.images.push_controller("kueue")
+    objects = [item for item in _read(KUEUE_MANIFESTS) if item["kind"] != "APIService"]
+    for deployment in of_kind(objects, "Deployment"):
+        _run_our_build(deployment, "kueue")["args"].append("--feature-gates=VisibilityOnDemand=false")
+    _apply(site, objects)
+
+
+def _read(path):
+    raw = path.read_bytes()
+    return load_all(gzip.decompress(raw) if raw.startswith(b"\x1f\x8b") else raw)
 
 
 def install_flux(site):

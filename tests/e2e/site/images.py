@@ -21,6 +21,7 @@ REGISTRIES = (
 CONTROLLERS = {
     "trainer": "ghcr.io/kubeflow/trainer/trainer-controller-manager:v2.2.0",
     "jobset": "registry.k8s.io/jobset/jobset:v0.11.0",
+    "kueue": "site.test/kueue:1",
     "source-controller": "site.test/source-controller:1",
     "kustomize-controller": "site.test/kustomize-controller:1",
 }
@@ -88,7 +89,8 @@ class Images:
                 self.digests[name] = self.digests[WORKLOAD]
 
     def push_controller(self, name):
-        files = {"manager": (PREPARED / "controllers" / name).read_bytes(), "tmp/.keep": b""}
+        program = "trainer-controller-manager" if name == "trainer" else name
+        files = {"manager": (PREPARED / "controllers" / program).read_bytes(), "tmp/.keep": b""}
         self.push(CONTROLLERS[name], files, settings=["--entrypoint=/manager", "--user=65532"])
 
     def push_open_mpi_5(self):

@@ -12,6 +12,9 @@ OPEN_MPI_5 = PREPARED / "open-mpi-5"
 TRAINER_MANIFESTS = Path(
     os.environ.get("TRAINER_MANIFESTS") or SHARED / "cases/trainer-install/trainer-v2.2.0.yaml.gz"
 ).resolve()
+KUEUE_MANIFESTS = Path(
+    os.environ.get("KUEUE_MANIFESTS") or SHARED / "cases/kueue-install/kueue-v0.17.0.yaml.gz"
+).resolve()
 ARCH = {"x86_64": "amd64", "aarch64": "arm64"}[platform.machine()]
 
 GATEWAY = "10.88.0.1"  # the API server, DNS and the registry

@@ -244,6 +244,7 @@ def _run_spec(template: Template) -> RunSpec:
         timeout_seconds=check.request.timeout.value,
         deadline_seconds=check.deadline_seconds,
         gate=rendered.gated,
+        queueing=rendered.queueing or msgspec.UNSET,
         workload_digest="",
         objects_digest="",
         files=[],

@@ -48,7 +48,7 @@ class Flux(Format):
         chain: list[Json] = []
         for number, wave in waves(contents.runs).items():
             watch = {
-                "timeout": format_duration(max(run.deadline_seconds for run in wave) + 300),
+                "timeout": format_duration(max(run.longest_seconds for run in wave) + 300),
                 "healthCheckExprs": [
                     _health_expression(kind, self.sweep) for kind in contents.kinds_of(wave)
                 ],

@@ -30,7 +30,7 @@ def script(lines: Sequence[str]) -> str:
 def wait_for(run: RunSpec, contents: Contents) -> str:
     """The line of a script that waits for this run to end, well or badly."""
     kind = contents.job_kinds[run.kind]
-    return f"finished {run.namespace} {kind.plural}.{kind.group}/{run.job_name} {run.deadline_seconds + 60}"
+    return f"finished {run.namespace} {kind.plural}.{kind.group}/{run.job_name} {run.longest_seconds + 60}"
 
 
 class Plain(Format):

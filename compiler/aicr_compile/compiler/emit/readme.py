@@ -57,7 +57,7 @@ def _summary(bundle: Bundle) -> str:
     criteria = ", ".join(f"{key} {code(value)}" for key, value in bundle.criteria.items() if value != "any")
     most_gpus = max(sum(map(_gpus, wave)) for wave in grouped)
     hours = sum(_gpus(run) * run.deadline_seconds for run in runs) / 3600
-    duration = format_duration(sum(max(run.deadline_seconds for run in wave) for wave in grouped))
+    duration = format_duration(sum(max(run.longest_seconds for run in wave) for wave in grouped))
     lines = [
         f"Compiled by aicr-compile for {criteria or 'any platform'}. Do not edit it: "
         "change the inputs and rebuild.",

@@ -55,6 +55,7 @@ def _check_nodes(nodes: NodeOptions, sources: Sources, problems: Problems) -> No
 
 def _check_render(render: RenderOptions, problems: Problems) -> None:
     _check_names("--image-pull-secret", render.image_pull_secrets, problems)
+    _check_names("--queue", [render.queue] if render.queue else [], problems)
     _check_names("--gang-scheduler", [render.gang_scheduler] if render.gang_scheduler else [], problems)
     _check_labels("--namespace-label", render.namespace_labels, problems)
     _check_labels("--gang-queue", {render.gang_queue_label or "queue": render.gang_queue}, problems)

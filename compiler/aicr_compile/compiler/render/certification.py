@@ -181,5 +181,4 @@ WORKLOAD = Workload(
     draft=_draft,
     finish=_finish,
     taints=_shared_taints,
-    takes_gang_scheduler=True,
 )

@@ -11,7 +11,7 @@ from aicr_compile.compiler.plan.plan import Placement, PlannedCheck
 from aicr_compile.compiler.plan.traits import WorkloadTraits
 from aicr_compile.core.errors import Position, Problems
 from aicr_compile.core.located import Json, KeyPath, Located
-from aicr_compile.formats.bundle import JobKind, RunObjects, Saving
+from aicr_compile.formats.bundle import JobKind, Queueing, RunObjects, Saving
 
 
 class Context(NamedTuple):
@@ -70,6 +70,7 @@ class Rendered(NamedTuple):
     selector: dict[str, str]
     max_bytes: int | None = None
     gated: bool = False
+    queueing: Queueing | None = None
 
 
 def taints_of_any(nodes: Sequence[Node], problems: Problems) -> tuple[Taint, ...]:
@@ -85,4 +86,3 @@ class Workload(NamedTuple):
     draft: Callable[[Context, PlannedCheck], Draft]
     finish: Callable[[Context, PlannedCheck, Site, Draft], Rendered]
     taints: Callable[[Sequence[Node], Problems], tuple[Taint, ...]] = taints_of_any
-    takes_gang_scheduler: bool = False

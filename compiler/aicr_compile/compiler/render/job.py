@@ -11,7 +11,7 @@ from aicr_compile.compiler.catalog.pieces import merge
 from aicr_compile.compiler.plan.plan import PlannedCheck
 from aicr_compile.compiler.plan.traits import WorkloadTraits
 from aicr_compile.compiler.podspecs import JOB_POD, container_path, on_nodes
-from aicr_compile.compiler.render import common
+from aicr_compile.compiler.render import common, queues
 from aicr_compile.compiler.render.common import COMPILER
 from aicr_compile.compiler.render.interface import Context, Draft, Rendered, Site, Workload
 from aicr_compile.core.errors import Position, input_error
@@ -51,7 +51,7 @@ def _draft(context: Context, check: PlannedCheck) -> Draft:
     spec = {
         "backoffLimit": 0,
         # Only a backstop: when this one passes, the pod is deleted, and its log with it.
-        "activeDeadlineSeconds": Located.of(check.deadline_seconds, check.request.timeout.at),
+        "activeDeadlineSeconds": queues.backstop(context, check),
         "template": {"spec": expand(check.qualified.definition, lookup)},
     }
     metadata = {"name": f"aicr-{check.request.check.short_name}"}
@@ -74,6 +74,8 @@ def _finish(context: Context, check: PlannedCheck, site: Site, draft: Draft) -> 
         )
     if not job.get(*JOB_POD, "automountServiceAccountToken"):
         job = job.setting((*JOB_POD, "automountServiceAccountToken"), Located.of(False, COMPILER))
+    if gang := queues.gang_piece(context, check):
+        job = _with_piece(job, name, gang[0].get("pods"), gang[1])
     if site.hami:
         common.refuse_cordon_bypass(context, check, job.get(*JOB_POD, "schedulerName"))
         job = _with_piece(job, name, pieces["hami"].get("worker"), draft.lookup)

@@ -7,10 +7,17 @@ from msgspec.structs import replace
 from aicr_compile.compiler.catalog.catalog import Catalog
 from aicr_compile.compiler.catalog.checks import Check
 from aicr_compile.compiler.catalog.expand import Lookup
+from aicr_compile.compiler.catalog.pieces import merge
 from aicr_compile.compiler.plan.plan import PlannedCheck
 from aicr_compile.compiler.plan.traits import WorkloadTraits
-from aicr_compile.compiler.podspecs import claim_templates, container_path, on_nodes, pod_paths
-from aicr_compile.compiler.render import common
+from aicr_compile.compiler.podspecs import (
+    REPLICATED_JOBS,
+    claim_templates,
+    container_path,
+    on_nodes,
+    pod_paths,
+)
+from aicr_compile.compiler.render import common, queues
 from aicr_compile.compiler.render.common import COMPILER, parameter_lookup
 from aicr_compile.compiler.render.interface import Context, Draft, Rendered, Site, Workload
 from aicr_compile.compiler.render.mpi_runtime import API_VERSION, apply_piece, draft_runtime, name_stem
@@ -37,6 +44,8 @@ def _definition(catalog: Catalog, check: Check, row: Located) -> Located | None:
 def _finish(context: Context, check: PlannedCheck, site: Site, draft: Draft) -> Rendered:
     """Bounded, placed and, if asked, gated."""
     pieces, runtime, pods = context.catalog["pieces"], draft.manifest, pod_paths(draft.manifest)
+    if gang := queues.gang_piece(context, check):
+        runtime = _started_together(context, check, apply_piece(runtime, *gang))
     if site.hami:
         common.refuse_cordon_bypass(context, check, runtime.get(*pods[WORKER], "schedulerName"))
         runtime = apply_piece(runtime, pieces["hami"], draft.lookup)
@@ -51,7 +60,7 @@ def _finish(context: Context, check: PlannedCheck, site: Site, draft: Draft) -> 
         namespace=common.namespace(context, check.qualified.definition.get("podSecurity")),
         extras=_extras(context, check, runtime, draft.lookup),
         runtime=common.wrapped(runtime, launcher, pieces["bounded"], draft.lookup),
-        job=_trainjob(check, runtime),
+        job=_trainjob(context, check, runtime),
     )
     max_bytes, gated = (
         _max_bytes(check),
@@ -82,6 +91,26 @@ def _finish(context: Context, check: PlannedCheck, site: Site, draft: Draft) -> 
     )
 
 
+def _started_together(context: Context, check: PlannedCheck, runtime: Located) -> Located:
+    """A gang waits for all its pods, so none may wait to be created. The launcher waits once it runs."""
+    ordered = runtime.string(*REPLICATED_JOBS[:-1], "startupPolicy", "startupPolicyOrder") == "InOrder"
+    if not ordered and not any(job.get("dependsOn") for job in runtime.list(*REPLICATED_JOBS)):
+        return runtime
+    pods = pod_paths(runtime)
+    launcher, worker = (
+        runtime.nearest(container_path(runtime, pods[job]) or ()) for job in (LAUNCHER, WORKER)
+    )
+    port = worker.string("readinessProbe", "tcpSocket", "port")
+    values = {
+        "launcherImage": launcher.get("image") or Located.of("", launcher.at),
+        "sshPort": Located.of(port if port.isdecimal() else "22", COMPILER),
+    }
+    jobs = [{"name": name, "dependsOn": None} for name in pods]
+    unordered = {"spec": {"template": {"spec": {"startupPolicy": None, "replicatedJobs": jobs}}}}
+    runtime = merge(runtime, Located.of(unordered, COMPILER))
+    return apply_piece(runtime, context.catalog["pieces"]["await-workers"], parameter_lookup(check, values))
+
+
 def _green(check: PlannedCheck, gated: bool) -> str:
     if gated:
         return "A TrainJob is `Complete` only if its log passed the judge."
@@ -110,14 +139,14 @@ def _max_bytes(check: PlannedCheck) -> int | None:
     return largest
 
 
-def _trainjob(check: PlannedCheck, runtime: Located) -> Located:
+def _trainjob(context: Context, check: PlannedCheck, runtime: Located) -> Located:
     runtime_name = runtime.string("metadata", "name")
     spec = {
         # Without `kind`, Trainer looks for a ClusterTrainingRuntime.
         "runtimeRef": {"apiGroup": "trainer.kubeflow.org", "kind": "TrainingRuntime", "name": runtime_name},
         "trainer": {"numNodes": Located.of(check.node_count, Position("--nodes"))},
         # Only a backstop: when this one passes, Trainer deletes the pods and their logs.
-        "activeDeadlineSeconds": Located.of(check.deadline_seconds, check.request.timeout.at),
+        "activeDeadlineSeconds": queues.backstop(context, check),
     }
     metadata = {"name": f"{name_stem(check)}-tj"}
     return Located.of(
@@ -135,7 +164,10 @@ def _with_affinity(context: Context, check: PlannedCheck, site: Site, runtime: L
             runtime = runtime.setting((*pods[job], "nodeSelector", ARCH), arch)
     if site.named:
         return runtime
-    if not launcher_is_placed:
+    if context.options.gang_scheduler:  # It may place the launcher first, with no worker to follow.
+        if not launcher_is_placed and (own := runtime.get(*pods[WORKER], "nodeSelector")):
+            runtime = runtime.setting((*pods[LAUNCHER], "nodeSelector"), own)
+    elif not launcher_is_placed:
         runtime = apply_piece(runtime, pieces["beside-workers"], lookup)
     elif not arch:
         runtime = apply_piece(runtime, pieces["follow-workers"], lookup)

@@ -8,6 +8,7 @@ from aicr_compile.compiler.plan.plan import PlannedCheck, PlannedRun
 from aicr_compile.compiler.render import certification, job, mpi
 from aicr_compile.compiler.render.common import labelled
 from aicr_compile.compiler.render.interface import Context, Draft, Fetch, Rendered, Site, Workload
+from aicr_compile.compiler.render.queues import queued
 from aicr_compile.core.errors import Problems
 
 # By the name that a check's `workload` gives.
@@ -39,9 +40,6 @@ def draft_checks(context: Context, runs: Sequence[PlannedRun]) -> dict[str, Draf
     for name, check in {run.check.name: run.check for run in runs}.items():
         with context.problems.gathering():
             drafts[name] = _workload_of(check).draft(context, check)
-        if context.options.gang_scheduler and not _workload_of(check).takes_gang_scheduler:
-            message = f"the gang scheduler applies to CRE checks only, and so not to {name}"
-            context.problems.warn("--gang-scheduler", message)
     context.problems.stop_on_errors()
     return drafts
 
@@ -57,6 +55,7 @@ def render_templates(
     for (name, site), alike in grouped.items():
         with context.problems.gathering():
             rendered = _workload_of(checks[name]).finish(context, checks[name], site, drafts[name])
+            rendered = queued(context, checks[name], rendered)
             rendered = rendered._replace(
                 objects=labelled(rendered.objects, name),
                 unjudged=rendered.unjudged and labelled(rendered.unjudged, name),
