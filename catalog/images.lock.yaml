@@ -13,6 +13,18 @@ images:
     digest: sha256:85ff57895fe677fcc2eef11b431cb176f5925b61b742447252392ca0efe242f7
     status: recorded
     source: Katakate/k7d
+  nvcr.io/nvidia/cloud-native/dcgm:4.4.2-1-ubuntu22.04:
+    digest: sha256:becae9b24707d2bdfce87cb72626e24b2fbfbca812329ca52540ad0e0d955717
+    status: recorded
+    source: lkhun9311/gpu-platform-control-plane
+  nvcr.io/nvidia/cloud-native/dcgm:4.5.2-1-ubi9:
+    digest: sha256:d7558fa75ed7b703665cbc6ba6360ef4e53ecdefe65c1881c165d2ac816c674a
+    status: recorded
+    source: NVIDIA/gpu-operator
+  nvcr.io/nvidia/cloud-native/dcgm:4.6.0-1-ubi10:
+    digest: sha256:92080d86d04c265f7fc0b8e1cd95dff94d3ab57de6a6474c3c483e4c2ada5dea
+    status: recorded
+    source: NVIDIA/gpu-operator
   nvcr.io/nvidia/pytorch:25.06-py3:
     digest: sha256:025d9b102b5436d4af8af58f12c6a46b7e5d16f19543b1d2cc4446bf2650b4f1
     status: recorded

@@ -31,12 +31,12 @@ detectors:
 
 # `products` are globs on the label nvidia.com/gpu.product.
 accelerators:
-  - {name: a100, gpus: 8, cpuArch: amd64, products: ["NVIDIA-A100-*"]}
-  - {name: h100, gpus: 8, cpuArch: amd64, products: ["NVIDIA-H100-*"]}
-  - {name: h200, gpus: 8, cpuArch: amd64, products: ["NVIDIA-H200-*", NVIDIA-H200]}
-  - {name: b200, gpus: 8, cpuArch: amd64, products: [NVIDIA-B200]}
-  - {name: gb200, gpus: 4, cpuArch: arm64, products: [NVIDIA-GB200]}
-  - {name: gb300, gpus: 4, cpuArch: arm64, products: [NVIDIA-GB300]}
+  - {name: a100, gpus: 8, cpuArch: amd64, products: ["NVIDIA-A100-*"], parameters: {pcieWidth: 16, nvlinks: 12}}
+  - {name: h100, gpus: 8, cpuArch: amd64, products: ["NVIDIA-H100-*"], parameters: &board {pcieWidth: 16, nvlinks: 18}}
+  - {name: h200, gpus: 8, cpuArch: amd64, products: ["NVIDIA-H200-*", NVIDIA-H200], parameters: *board}
+  - {name: b200, gpus: 8, cpuArch: amd64, products: [NVIDIA-B200], parameters: *board}
+  - {name: gb200, gpus: 4, cpuArch: arm64, products: [NVIDIA-GB200], parameters: &rack {<<: *board, nvlinkDomain: true}}
+  - {name: gb300, gpus: 4, cpuArch: arm64, products: [NVIDIA-GB300], parameters: *rack}
 
 # With no inventory and no selector, workers ask for the first type that fits the criteria.
 instanceTypes:

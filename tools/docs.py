@@ -87,7 +87,8 @@ def support() -> str:
     parts = [
         "# Support matrix",
         GENERATED,
-        "Floors are aicr's, in GB/s. `yours` means that no shipped overlay has one: "
+        "Floors are in GB/s, and aicr's but for [those of one node](node-checks.md#floors). "
+        "`yours` means that no shipped overlay has one: "
         "set it in [your own](recipes.md). "
         "Service `any` matches only a recipe that states no service. Every other combination is skipped. "
         "aicr publishes no node count with its floors, so two is assumed, as is p5e for H200.",

@@ -162,6 +162,21 @@ def fuzz_own_check(rng: random.Random) -> None:
     compile_bundle(Inputs(recipe=recipe({"disk-read": "1"})[1], data=[folder], gate=True)).files()
 
 
+def fuzz_node_tool(rng: random.Random) -> None:
+    """The output of nvidia-smi, DCGM or nvbandwidth, changed as text or, where it is JSON, as data."""
+    path = rng.choice(sorted((ROOT / "tests/evaluator/node-checks").glob("*/*")))
+    text = path.read_text()
+    if path.suffix == ".json" and rng.random() < 0.7:
+        text = json.dumps(mutate_data(json.loads(text), rng))
+    else:
+        text = mutate_text(text, rng)
+    Path("input.log").write_bytes(text.encode(errors="surrogatepass"))
+    check = {"dcgm": "dcgm-diag", "nvbandwidth": "gpu-copy-bw", "nvidia-smi": "gpu-health"}[path.parent.name]
+    report_in_every_format(
+        evaluate_log("input.log", check=check, accelerator="h100", parameters={"gpusPerNode": "4"})
+    )
+
+
 def fuzz_compiler(rng: random.Random) -> None:
     """An overlay, a catalog file, a user's runtime or an inventory, with one value changed."""
     folder, choice = Path(tempfile.mkdtemp(dir=".")), rng.randrange(4)
@@ -228,6 +243,7 @@ TARGETS: dict[str, Target] = {
     "values": fuzz_values,
     "log": fuzz_log,
     "own-check": fuzz_own_check,
+    "node-tool": fuzz_node_tool,
     "compiler": fuzz_compiler,
     "evidence": fuzz_evidence,
 }

@@ -33,6 +33,12 @@ pieces:
     mpirun:
       env: {NCCL_NVLS_ENABLE: 0, NCCL_MNNVL_ENABLE: 0}
 
+  # Leaves the GPUs of one node no way to each other but their NICs. Libfabric has a short cut of its own.
+  - name: loopback
+    use: [network-only]
+    mpirun:
+      env: {NCCL_P2P_DISABLE: 1, NCCL_SHM_DISABLE: 1, FI_EFA_ENABLE_SHM_TRANSFER: 0}
+
   - name: imex
     transport: nvls
     mpirun:

@@ -92,6 +92,44 @@ pieces:
       - "{{namespace}}"
       - "{{deadlineSeconds}}"
 
+  # For a job with `announce`. GKE mounts the driver's programs and libraries under /usr/local/nvidia.
+  - name: announce
+    wrapper:
+      - /bin/sh
+      - -c
+      - |
+        mark="aicr-compile: run $1"
+        shift
+        echo "$mark"
+        export PATH="$PATH:/usr/local/nvidia/bin"
+        export LD_LIBRARY_PATH="${LD_LIBRARY_PATH:+$LD_LIBRARY_PATH:}/usr/local/nvidia/lib64"
+        nvidia-smi --query-gpu=index,uuid,pci.bus_id,serial,vbios_version,driver_version --format=csv,noheader | sed 's/^/aicr-gpu: /'
+        "$@" 2>&1
+        status=$?
+        printf '\n%s\naicr-compile: program exit status %s\n' "$mark" "$status"
+        exit "$status"
+      - program
+      - "{{namespace}}"
+
+  # With --set duration. It stops at the first iteration that breaks, and each has the check's own deadline.
+  - name: burn-in
+    wrapper:
+      - /bin/sh
+      - -c
+      - |
+        seconds=$1 each=$2 start=`date +%s` number=0 elapsed=0
+        shift 2
+        while [ "$elapsed" -lt "$seconds" ]; do
+          number=$((number + 1))
+          printf '\naicr-compile: iteration %s at %ss\n' "$number" "$elapsed"
+          timeout --verbose --kill-after=30 "$each" "$@" 2>&1 || exit
+          elapsed=$((`date +%s` - start))
+        done
+        printf '\naicr-compile: burn-in ended after %s iterations at %ss\n' "$number" "$elapsed"
+      - program
+      - "{{burnInSeconds}}"
+      - "{{iterationSeconds}}"
+
   # A job's image may have no shell, so its timeout is a probe that cannot succeed: nothing listens on port 1.
   # Unlike a deadline, a probe starts with the container, and leaves the pod and its log in place.
   - name: timed
@@ -187,7 +225,7 @@ pieces:
               - -ec
               - $join:
                   - |
-                    nvidia-smi --query-gpu=index,uuid,pci.bus_id --format=csv,noheader | sed 's/^/aicr-gpu: /'
+                    nvidia-smi --query-gpu=index,uuid,pci.bus_id,serial,vbios_version,driver_version --format=csv,noheader | sed 's/^/aicr-gpu: /'
                   - "{{startupSteps}}"
                   - |
                     exec "$@"

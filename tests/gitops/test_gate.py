@@ -30,7 +30,7 @@ def oldest_python():
 def launch(flags, mpirun, python=True):
     """Does what the kubelet would: mounts the ConfigMap, sets the variables, and runs the command."""
     write("bin/mpirun", f"#!/bin/sh\n{mpirun}\n").chmod(0o755)
-    programs = {name: shutil.which(name) for name in ("timeout", "cat", "sleep")} | (
+    programs = {name: shutil.which(name) for name in ("timeout", "cat", "sleep", "date")} | (
         {"python3": oldest_python()} if python else {}
     )
     for name, target in programs.items():
@@ -128,3 +128,19 @@ def test_the_gate_of_a_job(changes, log, floor, code):
     write("replayed.log", log)
     flags = with_disk_read({"disk-read": floor}, command=["mpirun"], **changes)
     assert launch([*flags, "--gate"], "cat replayed.log").returncode == code
+
+
+@pytest.mark.parametrize(("second", "code"), [(480, 0), (100, 1)])
+def test_the_gate_judges_every_iteration_of_a_burn_in(second, code):
+    write("1.log", nccl.log(busbw=second))
+    write("2.log", nccl.log())
+    replay = "sleep 0.6; if [ -e seen ]; then cat 2.log; else : > seen; cat 1.log; fi"
+    done = launch([*H100, "--gate", "--set", "duration=2s"], replay)
+    assert done.returncode == code and b"iteration 2 at" in done.stdout, done.stdout[-500:]
+
+
+def test_an_iteration_that_hangs_fails_at_the_checks_own_deadline():
+    write("good.log", nccl.log()[:-500])
+    flags = [*recipe({BW: ">= 300"}, timeout="1s"), "--gate", "--set", "duration=1h"]
+    done = launch(flags, "cat good.log; exec sleep 60")
+    assert done.returncode == 1 and b"did not finish before its deadline" in done.stdout

@@ -7,6 +7,8 @@ NETWORKS = {
     "roce": "IB",
     "nvls": "IB",
     "socket": "Socket",
+    "p2p": "Socket",
+    "shm": "Socket",
 }
 DETAILS = {
     "efa": "NET/OFI Selected provider is efa, fabric is efa-direct (found 32 nics)",
@@ -22,6 +24,7 @@ COLLECTIVES = {
     "sendrecv": ("sum", lambda n: 1, False),
 }
 LARGEST = 16 << 30
+DRIVER, VBIOS = "580.105.08", "96.00.00.00.01"
 MARK = "\naicr-compile: run {}\n"
 EXIT = "\naicr-compile: mpirun exit status {}\n"
 
@@ -31,13 +34,23 @@ def bus(device):
     return f"{0xF0 - 0x10 * device:02x}"
 
 
-def gpu_list(node, gpus=8):
-    """What `nvidia-smi --query-gpu=index,uuid,pci.bus_id --format=csv,noheader` prints."""
-    return "".join(f"{n}, GPU-{node}-{n}, 00000000:{bus(n).upper()}:00.0\n" for n in range(gpus))
+def bus_id(device):
+    return f"00000000:{bus(device).upper()}:00.0"
+
+
+def serial(node, device):
+    return f"{node}.{device}"
+
+
+def gpu_list(node, gpus=8, driver=DRIVER, mark=""):
+    """What nvidia-smi answers to the query that our pods make as they start."""
+    return "".join(
+        f"{mark}{n}, GPU-{node}-{n}, {bus_id(n)}, {serial(node, n)}, {VBIOS}, {driver}\n" for n in range(gpus)
+    )
 
 
 def log(transport="efa", busbw=480.0, hosts=("w-0", "w-1"), gpus=8, cuda_fault=None, collective="all_reduce"):
-    """`cuda_fault` is a host and a device."""
+    """`cuda_fault` is a host and a device. On one host, `transport` may also be `p2p` or `shm`."""
     ranks = [(host, device) for host in hosts for device in range(gpus)]
     total, nvlink, network = len(ranks), transport == "nvls", NETWORKS[transport]
 
@@ -76,9 +89,15 @@ def log(transport="efa", busbw=480.0, hosts=("w-0", "w-1"), gpus=8, cuda_fault=N
         "#       size         count      type   redop    root     time "
         "  algbw   busbw  #wrong     time   algbw   busbw  #wrong"
     )
-    for rank in range(gpus - 1, total, gpus):
-        via = "via P2P/MNNVL" if nvlink else f"[send] via NET/{network}/0/GDRDMA"
-        lines.append(says(rank, f"Channel 00/0 : {rank}[{gpus - 1}] -> {(rank + 1) % total}[0] {via}"))
+    ways = {"nvls": "via P2P/MNNVL", "p2p": "via P2P/direct pointer", "shm": "via SHM/direct/direct"}
+    via = ways.get(transport, f"[send] via NET/{network}/0/GDRDMA")
+    for rank in range(gpus - 1, total, gpus) if len(hosts) > 1 else range(total):
+        lines.append(
+            says(
+                rank,
+                f"Channel 00/0 : {rank}[{rank % gpus}] -> {(rank + 1) % total}[{(rank + 1) % gpus}] {via}",
+            )
+        )
     if cuda_fault:
         lines += [
             says(ranks.index(cuda_fault), "Cuda failure 'uncorrectable ECC error encountered'", "WARN"),

@@ -1,10 +1,11 @@
-"""One case for each runtime and each CRE check. golden/ has a folder for each."""
+"""A case for each runtime, each CRE check, and each GPU with floors for one node. golden/ has their folders."""
 
 from pathlib import Path
 
 from tests.support.inputs import NETWORKS, PAIR, criteria
 
 _RECIPES = Path(__file__).with_name("recipes")
+NODE_CHECKS = ("gpu-health", "dcgm-diag", "nccl-node-bw", "gpu-copy-bw", "nccl-loopback-bw")
 CASES = {
     "h100-eks": criteria("eks", "h100", "--os", "ubuntu", "--platform", "kubeflow"),
     "h100-aks": criteria("aks", "h100"),
@@ -17,6 +18,10 @@ CASES = {
     "b200-any": ["--recipe", _RECIPES / "b200-any.yaml", "--node-selector", "pool=gpu"],
     "h200-generic-ib": ["--recipe", _RECIPES / "h200-generic.yaml", "--fabric", "ib", *PAIR],
     "h200-generic-roce": ["--recipe", _RECIPES / "h200-generic.yaml", "--fabric", "roce", *PAIR],
+    **{
+        f"{gpu}-node": ["--accelerator", gpu, "--only", ",".join(NODE_CHECKS[:count]), "--node", "gpu-00"]
+        for gpu, count in (("a100", 5), ("h100", 4), ("h200", 4), ("gb200", 3))
+    },
     "h100-eks-cre": [
         "--recipe",
         _RECIPES / "cre.yaml",

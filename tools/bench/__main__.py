@@ -7,7 +7,7 @@ import tempfile
 from tests.support.evidence import save
 from tests.support.inputs import H100, manifest
 from tests.support.places import PROGRAM, ROOT, TOOLS
-from tools.bench import applier, workloads
+from tools.bench import applier, node_checks, workloads
 from tools.bench.timing import show, side_by_side
 
 BUILD = [PROGRAM, "build", *H100]
@@ -64,7 +64,12 @@ def scaling() -> None:
 
 if __name__ == "__main__":
     compileall.compile_dir(ROOT / "compiler", quiet=1)  # as pip does when it installs a wheel
-    parts = {"peers": against_peers, "scaling": scaling, **applier.PARTS}
+    parts = {
+        "peers": against_peers,
+        "scaling": scaling,
+        "health": node_checks.judging_health,
+        **applier.PARTS,
+    }
     with tempfile.TemporaryDirectory() as scratch, contextlib.chdir(scratch):
         os.environ["KUBECONFIG"] = f"{scratch}/none"
         print("| Measure | Result | Target | Detail |\n| --- | --- | --- | --- |")

@@ -37,11 +37,17 @@ METRIC = closed(
     path=about("For the json parser: a path such as jobs[*].read.bw", NAME),
 )
 
+PRECONDITIONS = about(
+    "What the nodes must have, for the bundle's README", list_of(closed({"name": NAME, "text": NAME}))
+)
+
 CHECK = closed(
     {"name": DNS_LABEL, "shortName": DNS_LABEL | {"maxLength": 30}},
     workload=about("What runs it: mpi, job or certification", NAME),
     engine=about("The older spelling of `workload`", NAME),
-    parser=about("What reads its output: nccl-tests, cre, regex or json", NAME),
+    parser=about(
+        "What reads its output: nccl-tests, cre, dcgm, nvbandwidth, nvidia-smi, regex or json", NAME
+    ),
     scope=about("The nodes of one run: node or pair", NAME),
     collective=about("For nccl-tests; all_reduce if absent", one_of(*COLLECTIVES)),
     runsLike=about("Checks whose qualifications count for this one too, in order", NAMES),
@@ -49,8 +55,18 @@ CHECK = closed(
     objects=about("More objects for a job's namespace", OBJECTS),
     podSecurity=POD_SECURITY,
     gate=about("Whether a job's image can run the gate, which needs sh, timeout and python3", BOOLEAN),
+    announce=about(
+        "A job's log names its run and lists its GPUs. That needs sh, sed and a `command`", BOOLEAN
+    ),
+    withinNode=about("What must carry a collective on one node", one_of("peer", "network")),
+    use=about("Pieces to merge onto the runtime of an mpi check", NAMES),
+    preconditions=PRECONDITIONS,
+    expectedMetrics=about("Those that are a warning where they have no threshold", NAMES),
     description=STRING,
     timeout=NAME,
+    timeoutBy=about(
+        "In its place, by a parameter's value", closed({"parameter": NAME, "values": map_of(NAME)})
+    ),
     tolerance={"type": "number", "minimum": 0, "exclusiveMaximum": 1},
     metrics=about(
         "The first is required, and its constraint has the check's name. The others are CHECK.METRIC",
@@ -86,9 +102,7 @@ PIECE = closed(
     fabricResources=about(
         "Globs. If the nodes lack `fabricResource` and offer just one of these, it is taken", NAMES
     ),
-    preconditions=about(
-        "What the nodes must have, for the bundle's README", list_of(closed({"name": NAME, "text": NAME}))
-    ),
+    preconditions=PRECONDITIONS,
     podSecurity=POD_SECURITY,
     parameters=VALUES,
     runtime=about("Part of the TrainingRuntime's spec", OPEN),
@@ -135,7 +149,13 @@ SECTIONS = {
     "parameters": PARAMETER,
     "criteria": closed({"name": one_of(*CRITERIA), "values": NAMES}, aliases=map_of(NAME)),
     "detectors": closed({"name": NAME, "criterion": one_of(*CRITERIA)}, providerID=NAME, osImage=NAME),
-    "accelerators": closed({"name": NAME, "gpus": integer(1)}, cpuArch=NAME, products=NAMES),
+    "accelerators": closed(
+        {"name": NAME, "gpus": integer(1)}, cpuArch=NAME, products=NAMES, parameters=VALUES
+    ),
+    "floors": closed(
+        {"name": NAME, "check": NAME, "accelerator": NAME, "values": map_of(TEXT), "source": NAME},
+        measuredOn=closed(gpus=integer(1), service=NAME),
+    ),
     "instanceTypes": closed(
         {"name": NAME, "service": NAME, "accelerator": NAME},
         gpus=integer(1),

@@ -1,5 +1,6 @@
 """Judges a log that no bundle describes: the catalog and the caller supply the rules."""
 
+import math
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -7,15 +8,16 @@ from typing import BinaryIO, NamedTuple, cast
 
 from aicr_compile.compiler.catalog.catalog import Catalog
 from aicr_compile.compiler.catalog.checks import Check
-from aicr_compile.compiler.catalog.parameters import check_settings, typed
+from aicr_compile.compiler.catalog.parameters import Parameters, check_settings
 from aicr_compile.compiler.load.catalog import load_catalog
-from aicr_compile.core.errors import Position, Problems, input_error, suggest
+from aicr_compile.core.duration import parse_duration
+from aicr_compile.core.errors import Problems, input_error, suggest
 from aicr_compile.core.located import Located
 from aicr_compile.core.sizes import parse_size
 from aicr_compile.evaluator.evaluate import BareCheck, evaluate_bare_logs
 from aicr_compile.evaluator.parsers import PARSERS, nccl_tests
 from aicr_compile.evaluator.parsers.interface import Parser
-from aicr_compile.formats.demand import Demand, Metric, Transport
+from aicr_compile.formats.demand import BURN_IN_SECONDS, WITHIN_NODE, Demand, Metric, Settings, Transport
 from aicr_compile.formats.logfile import chunks_of
 from aicr_compile.formats.report import CURVE_METRIC, Report
 from aicr_compile.formats.stored import list_files
@@ -76,6 +78,7 @@ class _Kind(NamedTuple):
     transport: str
     tolerance: float
     on_one_node: bool
+    within_node: str = ""
 
 
 def _any_all_reduce(rules: LogRules) -> _Kind:
@@ -99,7 +102,8 @@ def _named_check(catalog: Catalog, name: str) -> _Kind:
         collective=(check.entry.string("collective") or "all_reduce") if runs_collective else None,
         transport=check.entry.string("transport") or "any",
         tolerance=check.entry.data("tolerance", default=0),
-        on_one_node=check.scope == "node" or check.workload == "job" or not runs_collective,
+        on_one_node=check.is_on_one_node or not runs_collective,
+        within_node=check.entry.string("withinNode"),
     )
 
 
@@ -122,47 +126,74 @@ def _parser_of(check: Check) -> Parser:
 
 
 def _with_rules(kind: _Kind, catalog: Catalog, rules: LogRules) -> BareCheck:
-    if kind.on_one_node:
-        if rules.transport or rules.nodes not in (None, 1):
-            raise input_error(
-                "--transport" if rules.transport else "--nodes", f"{kind.name} runs on one node"
-            )
-        hosts, transport = 1, None
-    elif rules.nodes is None:
-        raise input_error("--log", "it also needs --nodes")
-    elif rules.nodes < 2:
-        raise input_error("--nodes", f"a fabric joins at least 2 nodes, not {rules.nodes}")
-    else:
-        hosts, transport = rules.nodes, _transport(catalog, rules.transport or kind.transport)
+    hosts, accelerator = _hosts(kind, rules), _accelerator(catalog, rules.accelerator)
+    proves_transport = not kind.on_one_node or kind.within_node == "network"
+    if rules.transport and not proves_transport:
+        raise input_error("--transport", f"{kind.name} runs on one node")
+    transport = _transport(catalog, rules.transport or kind.transport) if proves_transport else None
+    floor = catalog.floor_of(kind.name, accelerator.string("name")) if accelerator else None
+    shipped = [f"{name} {value}" for name, value in floor.strings("values").items()] if floor else []
     tolerance = kind.tolerance if rules.tolerance is None else rules.tolerance
-    thresholds = [
-        threshold.with_tolerance(tolerance) for threshold in _thresholds(rules.thresholds, kind.metrics)
-    ]
-    limits = [threshold.limit for threshold in thresholds]
-    gpus, max_bytes = _shape(catalog, rules)
-    demand = Demand(kind.metrics, limits, hosts, gpus and gpus * hosts, transport, kind.collective, max_bytes)
+    thresholds = [item.with_tolerance(tolerance) for item in _thresholds(rules.thresholds or shipped, kind)]
+    values = _parameters(kind, catalog, accelerator, rules.parameters)
+    settings: Settings = {name: values[name].value for name in kind.parser.settings if name in values}
+    if kind.within_node:
+        settings[WITHIN_NODE] = kind.within_node
+    if duration := values.get("duration"):
+        settings[BURN_IN_SECONDS] = math.ceil(parse_duration(duration.text, duration.at))
+    demand = Demand(
+        metrics=kind.metrics,
+        limits=[threshold.limit for threshold in thresholds],
+        hosts=hosts,
+        ranks=values["gpusPerNode"].value * hosts if "gpusPerNode" in values else None,
+        transport=transport,
+        collective=kind.collective,
+        max_bytes=parse_size(values["maxBytes"].text) if "maxBytes" in rules.parameters else None,
+        settings=settings,
+        may_be_partial=True,
+    )
     return BareCheck(kind.name, kind.parser, demand, thresholds)
 
 
-def _shape(catalog: Catalog, rules: LogRules) -> tuple[int | None, int | None]:
-    """The GPUs of a node, and the largest message. What the caller does not give is not demanded."""
-    problems, declared = Problems(), catalog["parameters"]
-    check_settings(rules.parameters, declared, problems)
-    for name in rules.parameters.keys() & declared.keys() - {"gpusPerNode", "maxBytes"}:
-        problems.error(f"--set {name}", "this has no bearing on a log", "gpusPerNode and maxBytes have")
+def _hosts(kind: _Kind, rules: LogRules) -> int:
+    if kind.on_one_node:
+        if rules.nodes not in (None, 1):
+            raise input_error("--nodes", f"{kind.name} runs on one node")
+        return 1
+    if rules.nodes is None:
+        raise input_error("--log", "it also needs --nodes")
+    if rules.nodes < 2:
+        raise input_error("--nodes", f"a fabric joins at least 2 nodes, not {rules.nodes}")
+    return rules.nodes
+
+
+def _accelerator(catalog: Catalog, name: str) -> Located | None:
+    wanted, known = name.strip().lower(), catalog["accelerators"]
+    if wanted and wanted not in known:
+        raise input_error("--accelerator", f"unknown accelerator {wanted!r}", suggest(wanted, known))
+    return known.get(wanted)
+
+
+def _parameters(
+    kind: _Kind, catalog: Catalog, accelerator: Located | None, given: Mapping[str, str]
+) -> dict[str, Located]:
+    """Those that bear on a log, and have a value. What nobody gives is not demanded."""
+    problems, parameters = Problems(), Parameters(catalog["parameters"], set())
+    bearing = [
+        "gpusPerNode",
+        "maxBytes",
+        *kind.parser.settings,
+        *(["duration"] if kind.parser.repeats else []),
+    ]
+    check_settings(given, parameters.declared, problems)
+    for name in given.keys() & parameters.declared.keys() - set(bearing):
+        problems.error(f"--set {name}", "this has no bearing on a log", f"{', '.join(bearing)} have")
     problems.stop_on_errors()
-    given = {
-        name: typed(name, declared[name], Located.of(text, Position(f"--set {name}"))).value
-        for name, text in rules.parameters.items()
-    }
-    gpus = None
-    if wanted := rules.accelerator.strip().lower():
-        if wanted not in catalog["accelerators"]:
-            raise input_error(
-                "--accelerator", f"unknown accelerator {wanted!r}", suggest(wanted, catalog["accelerators"])
-            )
-        gpus = catalog["accelerators"][wanted].data("gpus")
-    return given.get("gpusPerNode", gpus), parse_size(given["maxBytes"]) if "maxBytes" in given else None
+    if accelerator:
+        for name, value in ({"gpusPerNode": accelerator["gpus"]} | accelerator.map("parameters")).items():
+            parameters.set(name, value)
+    parameters.apply_settings(given)
+    return {name: found for name in bearing if (found := parameters.get(name))}
 
 
 def _transport(catalog: Catalog, name: str) -> Transport:
@@ -172,9 +203,14 @@ def _transport(catalog: Catalog, name: str) -> Transport:
     return cast(Transport, transports[wanted].plain())
 
 
-def _thresholds(texts: Sequence[str], metrics: Sequence[Metric]) -> list[Threshold]:
-    if not texts:
-        raise input_error("--log", "it also needs --threshold")
+def _thresholds(texts: Sequence[str], kind: _Kind) -> list[Threshold]:
+    metrics = kind.metrics
+    if texts and not metrics:
+        raise input_error("--threshold", f"{kind.name} measures nothing that a threshold could bound")
+    if not texts and kind.parser.needs_metrics:
+        raise input_error(
+            "--log", "it also needs --threshold", "or an --accelerator that has a shipped floor"
+        )
     thresholds = []
     longest_first = sorted(metrics, key=lambda metric: -len(metric["name"]))
     for text in (text.strip() for text in texts):

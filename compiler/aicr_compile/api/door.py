@@ -74,6 +74,9 @@ def parser_facts(gated: bool) -> dict[str, ParserFacts]:
             refuse=parser.refuse,
             runs_collective=parser.runs_collective,
             needs_objects=parser.needs_objects,
+            needs_metrics=parser.needs_metrics,
+            settings=parser.settings,
+            repeats=parser.repeats,
             gate_source=gate_source(parser) if gated and not parser.needs_objects else {},
         )
         for name, parser in PARSERS.items()

@@ -216,7 +216,7 @@ class Driver:
             blind_too_long=self._blindness[1],
             stop=self._session.stop.is_set(),
             lease_is_lost=bool(claim and claim.lease.lost),
-            haste=self._pace.haste(live.terms.run),
+            haste=self._pace.haste(live.terms.run, live.terms.check.burn_in_seconds),
             other_run_ended_at=self._last_ended_at,
             other_namespace_went_at=self._lookout.last_went_at,
         )

@@ -1,6 +1,5 @@
 """Which logs of a run's pods are read, when, and under what names."""
 
-import re
 from collections import deque
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -14,10 +13,10 @@ from aicr_compile.core.files import write_atomically
 from aicr_compile.core.kubernetes import true_conditions
 from aicr_compile.core.located import Json, dig
 from aicr_compile.formats.bundle import Saving
+from aicr_compile.formats.gpulist import GPU_LINE
 from aicr_compile.formats.record import LAUNCHER_LOG, GpuFacts
 
 TAIL_LINES = 200
-_GPU = re.compile(r"^aicr-gpu: *(\d{1,4}), *(GPU-[\w-]+), *([0-9A-Fa-f:.]+)\s*$", re.MULTILINE)
 _LONGEST_PAUSE = 300  # between two reads of a log that no worker is free to follow
 
 
@@ -123,7 +122,10 @@ class PodLogs:
 def _listed_gpus(path: Path) -> list[GpuFacts]:
     with path.open("rb") as file:
         head = file.read(1 << 16).decode(errors="replace")
-    return [GpuFacts(int(index), uuid, bus) for index, uuid, bus in _GPU.findall(head)]
+    return [
+        GpuFacts(index, *rest)
+        for index, rest in {int(row[0]): row[1:] for row in GPU_LINE.findall(head)}.items()
+    ]
 
 
 def _cut_to_tail(path: Path) -> None:

@@ -73,10 +73,11 @@ def evaluate_command(
         Option(metavar="EXPR", help='For --log: such as ">= 300" or "algbw >= 150". Repeatable.'),
     ] = None,
     accelerator: Annotated[
-        str | None, Option(metavar="NAME", help="For --log: the GPU, whose usual count each host must show.")
+        str | None, Option(metavar="NAME", help="For --log: the GPU, for its usual count and shipped floors.")
     ] = None,
     settings: Annotated[
-        list[str] | None, Option("--set", metavar="NAME=VALUE", help="For --log: gpusPerNode or maxBytes.")
+        list[str] | None,
+        Option("--set", metavar="NAME=VALUE", help="For --log: such as gpusPerNode or dcgmLevel."),
     ] = None,
     data: DataFolders = None,
     form: ReportFormat = "text",

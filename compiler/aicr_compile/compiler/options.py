@@ -13,6 +13,7 @@ class RecipeOptions(NamedTuple):
     criteria: Mapping[str, str]  # those that were stated
     profile: str
     needs_criteria: bool
+    needs_overlay: bool = True  # for each of the criteria
 
 
 class CheckOptions(NamedTuple):

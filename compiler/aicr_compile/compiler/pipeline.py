@@ -44,7 +44,12 @@ def resolve_recipe(options: Options, sources: Sources) -> Resolved:
     if sources.inventory:
         inventory = read_inventory(sources.inventory, catalog, options.checks.parameters, problems)
         detected = detect_criteria(inventory, options.nodes, catalog)
-    recipe = resolve(options.recipe, sources.layers, sources.recipe, catalog["criteria"], detected, problems)
+    # The checks of one node depend on the catalog alone.
+    only = [catalog.checks.get(name) for name in options.checks.only]
+    asked = options.recipe._replace(
+        needs_overlay=not (only and all(check and check.is_on_one_node for check in only))
+    )
+    recipe = resolve(asked, sources.layers, sources.recipe, catalog["criteria"], detected, problems)
     return Resolved(recipe, catalog, inventory, problems)
 
 

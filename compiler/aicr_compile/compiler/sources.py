@@ -33,6 +33,9 @@ class ParserFacts(NamedTuple):
     refuse: Callable[[Metric], str | None]  # why it cannot give this metric, if it cannot
     runs_collective: Callable[[Sequence[Metric]], bool]
     needs_objects: str | None  # the family of objects that it reads, beside the log
+    needs_metrics: bool
+    settings: Sequence[str]
+    repeats: bool
     gate_source: Mapping[str, str]  # empty unless the bundle may be gated
 
 

@@ -18,6 +18,11 @@ Code = Literal[
     "transport-waived", "output-missing",
     "header-missing", "row-unreadable", "bandwidth-missing", "size-lowered", "other-collective",
     "other-workload", "several-runs",
+    # One node
+    "gpus-healthy", "gpu-missing", "gpu-lost", "ecc-errors", "ecc-off", "rows-remapping", "pcie-narrow",
+    "gpu-throttled", "nvlinks-up", "nvlinks-down", "nvlinks-unshown", "fabric-unhealthy",
+    "fabric-not-ready", "recovery-needed", "health-unknown", "dcgm-passed", "dcgm-failed", "dcgm-setup",
+    "dcgm-skipped", "copy-corrupt", "copy-untested", "tool-broke", "burn-in-complete", "burn-in-short",
     # Pods and nodes
     "precondition-failed", "workers-shared-node", "container-failed", "job-failed", "out-of-memory",
     "pod-deleted", "pod-disrupted", "worker-stopped", "other-nodes", "other-image", "node-out-of-service",

@@ -17,6 +17,7 @@ from aicr_compile.evaluator.diagnosis import flag_outliers, judge_nodes
 from aicr_compile.evaluator.earlier import discount_if_old, judged_again
 from aicr_compile.evaluator.evidence import EvidenceFolder
 from aicr_compile.evaluator.findings import FAIL, INCONCLUSIVE, PASS
+from aicr_compile.evaluator.hardware import add_gpus, move_gpus_to_nodes
 from aicr_compile.evaluator.judging import judge_output
 from aicr_compile.evaluator.parsers.interface import Output, Parser
 from aicr_compile.evaluator.results import reported_run, reported_skip
@@ -97,6 +98,7 @@ def evaluate_bare_logs(logs: Iterable[tuple[str, Iterable[bytes]]], check: BareC
         entry = reported_run(name, check.name, check.thresholds, judgement.findings, judgement)
         entry.transport = check.demand.transport["name"] if check.demand.transport else None
         entry.evidence = "log-only"
+        add_gpus(entry, judgement.reading, None, check.demand.hosts == 1)
         report.runs.append(entry)
     report.notes += filter(None, (doubt_about(item, metrics[item.metric]) for item in check.thresholds))
     return _concluded(report)
@@ -127,7 +129,7 @@ def _add_earlier_rounds(report: Report, previous: Report, bundle: Bundle, tolera
         **{run.check: run.thresholds for run in bundle.runs},
     }
     # For a check that the bundle does not know, the floor stays, with no more tolerance than today's.
-    usual = max(item.tolerance for thresholds in today.values() for item in thresholds)
+    usual = max((item.tolerance for thresholds in today.values() for item in thresholds), default=0)
     current, earlier = {run.workload_digest for run in report.runs}, []  # no run counts twice
     for run in previous.runs:
         if run.verdict != "skipped" and run.workload_digest not in current:
@@ -158,6 +160,7 @@ def _add_nodes(report: Report, bundle: Bundle, sweep: Sweep, previous: Report | 
     checks = list(dict.fromkeys([*sweep.checks, *(run.check for run in report.runs)]))
     flag_outliers(report.runs)
     report.nodes = judge_nodes(names, checks, report.runs, bundle.excluded_nodes)
+    move_gpus_to_nodes(report, (previous and previous.nodes) or ())
 
 
 def _constraints(

@@ -1,13 +1,9 @@
 """What the record of a run's pods says of where it ran, in what image, and on which GPUs."""
 
-import re
-
 from aicr_compile.core.errors import abbreviate
 from aicr_compile.evaluator.findings import FAIL, INCONCLUSIVE, NOTE, Finding
-from aicr_compile.evaluator.parsers.interface import Rank
 from aicr_compile.formats.bundle import RunSpec, Saving
 from aicr_compile.formats.record import ContainerFacts, RunRecord
-from aicr_compile.formats.report import FaultyGpu
 
 READ_THE_RECORD = "Read the events and pods in run.json, and the workers' logs beside it."
 
@@ -62,19 +58,3 @@ def _troubled_nodes(record: RunRecord) -> list[Finding]:
         for name in sorted({pod.node for pod in record.pods} & facts.keys())
         if facts[name].trouble
     ]
-
-
-def locate_gpu(rank: Rank, record: RunRecord) -> FaultyGpu | None:
-    """By PCI bus id, from the list that the worker printed. A device number may differ inside a pod."""
-    pods = [pod for pod in record.workers if pod.hostname == rank.host]
-    wanted = _bus(rank.bus)
-    if len(pods) != 1 or not wanted:
-        return None
-    # An old log gives the bus alone, which must then be the only one of its number.
-    same = [gpu for gpu in pods[0].gpus if (bus := _bus(gpu.bus_id)) and wanted in (bus, bus[1:2])]
-    return FaultyGpu(pods[0].node, same[0].uuid) if len(same) == 1 else None
-
-
-def _bus(text: str) -> tuple[int, ...]:
-    match = re.fullmatch(r"0x([0-9a-f]+)|([0-9a-f]+):([0-9a-f]+):([0-9a-f]+)(?:\.[0-9a-f])?", text.lower())
-    return tuple(int(part, 16) for part in match.groups() if part) if match else ()

@@ -71,5 +71,6 @@ def _patch(name: str, uuid: str, hami: HamiNode | None, facts: NodeFacts) -> tup
 
 def _one_gpu(node: str, runs: Sequence[ReportedRun]) -> str:
     """Only if every failed run blames the same card: else the fault may stay in service."""
-    blamed = {next((gpu.uuid for gpu in run.faulty_gpus or () if gpu.node == node), "") for run in runs}
-    return blamed.pop() if len(blamed) == 1 else ""
+    blamed = {tuple(gpu.uuid or "" for gpu in run.faulty_gpus or () if gpu.node == node) for run in runs}
+    uuids = blamed.pop() if len(blamed) == 1 else ()
+    return uuids[0] if len(uuids) == 1 else ""

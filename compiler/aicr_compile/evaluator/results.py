@@ -7,7 +7,14 @@ from aicr_compile.evaluator.codes import Code
 from aicr_compile.evaluator.findings import FAIL, INCONCLUSIVE, NOTE, PASS, Finding, Quote, overall
 from aicr_compile.evaluator.judging import Judgement
 from aicr_compile.formats.bundle import SkippedCheck
-from aicr_compile.formats.report import CurvePoint, QuotedLine, ReportedFinding, ReportedRank, ReportedRun
+from aicr_compile.formats.report import (
+    CurvePoint,
+    QuotedLine,
+    ReportedFinding,
+    ReportedIteration,
+    ReportedRank,
+    ReportedRun,
+)
 from aicr_compile.formats.threshold import Threshold
 
 _ORDER = (FAIL, INCONCLUSIVE, NOTE, PASS)
@@ -25,6 +32,10 @@ def reported_run(
         name, check, INCONCLUSIVE, judgement.metrics if judgement else {}, [], [], [], list(thresholds)
     )
     set_findings(entry, findings)
+    if judgement and judgement.iterations:
+        entry.iterations = [
+            ReportedIteration(item.start.seconds, item.verdict, item.figure) for item in judgement.iterations
+        ]
     reading = judgement.reading if judgement else None
     if reading and reading.curve is not None:
         entry.curve = [CurvePoint(size, value) for size, value in sorted(reading.curve.items())]

@@ -9,6 +9,7 @@ from aicr_compile.core.errors import input_error
 from aicr_compile.evaluator import causes, pods
 from aicr_compile.evaluator.evidence import Evidence
 from aicr_compile.evaluator.findings import INCONCLUSIVE, NOTE, PASS, WHOLE_LOG, Finding, led_by
+from aicr_compile.evaluator.hardware import add_gpus
 from aicr_compile.evaluator.judging import judge_output
 from aicr_compile.evaluator.parsers import PARSERS
 from aicr_compile.evaluator.parsers.interface import Output, Parser
@@ -82,7 +83,8 @@ def _judge_log_alone(bundle: Bundle, run: RunSpec, log: Iterable[bytes] | None) 
     message = f"the evidence is only {LAUNCHER_LOG}: nothing shows which nodes or image ran"
     findings = [*judgement.findings, Finding("log-only", NOTE, message)]
     entry = reported_run(run.name, run.check, run.thresholds, findings, judgement)
-    entry.evidence, entry.images = "log-only", []
+    entry.evidence, entry.images, entry.nodes = "log-only", [], run.nodes
+    add_gpus(entry, judgement.reading, None, run.node_count == 1)
     return entry
 
 
@@ -94,7 +96,7 @@ def _judge_record(
     cause = causes.outside_cause(record, check)
     judgement = judge_output(_parser_of(check), output, bundle.demand_of(run), cause)
     findings, reading = judgement.findings, judgement.reading
-    if check.saving.own_pods and not cause and not reading.ending:
+    if check.saving.own_pods and not cause and not reading.ending and not reading.explains_exit:
         failure = causes.job_failure(record, run, check, reading.exit_status)
         findings = [failure, *findings] if failure and failure.verdict == NOTE else led_by(failure, findings)
     if not cause and (hang := causes.hung_again(record, reading.ending)):
@@ -109,8 +111,7 @@ def _judge_record(
     entry.nodes = sorted({pod.node for pod in record.workers})
     if reading.misplaced or pods.strayed(run, record):
         entry.misplaced = True
-    if reading.culprit and (gpu := pods.locate_gpu(reading.culprit, record)):
-        entry.faulty_gpus = [gpu]
+    add_gpus(entry, reading, record, run.node_count == 1)
     if record.cre:
         entry.failed_nodes = record.cre.failed_nodes
     return entry

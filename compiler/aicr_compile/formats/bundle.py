@@ -11,7 +11,7 @@ from aicr_compile.core.hashing import digest_of, sha256
 from aicr_compile.core.located import Json
 from aicr_compile.core.model import Model
 from aicr_compile.core.names import GPU
-from aicr_compile.formats.demand import Demand, Metric, Transport
+from aicr_compile.formats.demand import BURN_IN_SECONDS, Demand, Metric, Settings, Transport
 from aicr_compile.formats.threshold import Threshold
 
 INDEX = "bundle.json"
@@ -76,6 +76,12 @@ class CheckSpec(Model):
     saving: Saving
     metrics: list[Metric]
     collective: str | None = None
+    settings: Settings | UnsetType = UNSET  # for its parser
+
+    @property
+    def burn_in_seconds(self) -> int:
+        """For how long its program is repeated. Zero for once."""
+        return int((self.settings or {}).get(BURN_IN_SECONDS, 0))
 
 
 class Queueing(Model):
@@ -103,7 +109,7 @@ class RunSpec(Model):
     image: str
     transport: str | None
     max_bytes: _Positive | None
-    thresholds: Annotated[list[Threshold], Meta(min_length=1)]
+    thresholds: list[Threshold]  # none, where its parser judges by itself
     timeout_seconds: _Positive
     deadline_seconds: _Positive
     gate: bool
@@ -201,6 +207,7 @@ class Bundle(Model):
             transport=self.transports[run.transport] if run.transport else None,
             collective=check.collective,
             max_bytes=run.max_bytes,
+            settings=check.settings or None,
         )
 
 

@@ -6,6 +6,10 @@ The gate ships this file, so it keeps to the standard library of Python 3.10.
 from typing import Literal, NamedTuple, TypedDict
 
 Operator = Literal[">=", ">", "<=", "<", "==", "!="]
+# Parameters that a parser reads, by name; and these two, which the compiler works out.
+Settings = dict[str, int | str | bool]
+BURN_IN_SECONDS = "burnInSeconds"
+WITHIN_NODE = "withinNode"  # what must carry a collective on one node: `peer` access, or its `network`
 
 
 class _Named(TypedDict):
@@ -63,3 +67,18 @@ class Demand(NamedTuple):
     transport: Transport | None = None
     collective: str | None = None
     max_bytes: int | None = None
+    settings: Settings | None = None
+    may_be_partial: bool = False  # The log was saved by hand, and may hold just some of a check's programs.
+
+    def setting(self, name: str) -> int | str | None:
+        """None where it is not known."""
+        return (self.settings or {}).get(name)
+
+    def as_json(self) -> dict[str, object]:
+        """For the gate. The last two are left out while unset, so that other checks' runs stay the same."""
+        fields = self._asdict()
+        return {
+            name: fields[name]
+            for name in fields
+            if fields[name] or name not in ("settings", "may_be_partial")
+        }

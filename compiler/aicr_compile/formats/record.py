@@ -54,6 +54,9 @@ class GpuFacts(Model):
     index: int
     uuid: str
     bus_id: str
+    serial: str = ""
+    vbios: str = ""
+    driver: str = ""
 
 
 class PodFacts(Model):

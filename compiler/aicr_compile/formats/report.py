@@ -50,11 +50,31 @@ class CurvePoint(Model):
     busbw: float
 
 
-class FaultyGpu(Model):
-    """The one GPU that a run's output blames."""
+class ReportedGpu(Model):
+    """One GPU, with each field where it is known."""
 
-    node: str
-    uuid: str
+    node: str | UnsetType = UNSET
+    uuid: str | UnsetType = UNSET
+    index: int | UnsetType = UNSET
+    serial: str | UnsetType = UNSET
+    bus_id: str | UnsetType = UNSET
+    vbios: str | UnsetType = UNSET
+    driver: str | UnsetType = UNSET
+
+    def describe(self) -> str:
+        """For a reader."""
+        known = (self.uuid, self.serial and f"serial {self.serial}", self.bus_id and f"bus {self.bus_id}")
+        name = "GPU" if self.index is UNSET else f"GPU {self.index}"
+        details = ", ".join(part for part in known if part)
+        return name + (f" ({details})" if details else "") + (f" of {self.node}" if self.node else "")
+
+
+class ReportedIteration(Model):
+    """One round of a burn-in."""
+
+    seconds: int  # from the first one's start to its own
+    verdict: str
+    figure: float | None
 
 
 class OtherFailure(Model):
@@ -95,7 +115,9 @@ class ReportedRun(Model):
     curve: list[CurvePoint] | UnsetType = UNSET
     started_at: str | UnsetType = UNSET
     finished_at: str | UnsetType = UNSET
-    faulty_gpus: list[FaultyGpu] | UnsetType = UNSET
+    faulty_gpus: list[ReportedGpu] | UnsetType = UNSET  # those that its output singles out
+    gpus: list[ReportedGpu] | UnsetType = UNSET  # In a sweep they stand with the nodes.
+    iterations: list[ReportedIteration] | UnsetType = UNSET
     failed_nodes: list[FailedNode] | UnsetType = UNSET
     other_failures: list[OtherFailure] | UnsetType = UNSET
     outlier: bool | UnsetType = UNSET
@@ -123,6 +145,8 @@ class ReportedNode(Model):
     status: NodeStatus
     reason: str
     checks: dict[str, NodeStatus]
+    gpus: list[ReportedGpu] | UnsetType = UNSET
+    odd_versions: list[str] | UnsetType = UNSET  # how its driver or VBIOS differs from most of the fleet's
 
 
 class Report(Model):

@@ -4,9 +4,10 @@ import html
 import math
 from collections.abc import Sequence
 
+from aicr_compile.core.duration import format_duration
 from aicr_compile.core.markup import printable
 from aicr_compile.core.sizes import size_in_words
-from aicr_compile.formats.report import CURVE_METRIC, CurvePoint
+from aicr_compile.formats.report import CURVE_METRIC, CurvePoint, ReportedIteration
 from aicr_compile.formats.threshold import Threshold
 
 WIDTH, HEIGHT = 640, 240
@@ -81,6 +82,29 @@ def curve(points: Sequence[CurvePoint], threshold: Threshold | None) -> str:
         f'text-anchor="end">{last.busbw:.2f}</text>'
     )
     return _frame("Bus bandwidth by message size", top, "GB/s", body)
+
+
+def over_time(iterations: Sequence[ReportedIteration], threshold: Threshold | None) -> str:
+    """A burn-in's figure against its floor. Of the iterations that share a pixel, the lowest is drawn."""
+    points = [(item.seconds, item.figure) for item in iterations if item.figure is not None]
+    if not points or not threshold:
+        return ""
+    top = _round_up(1.05 * max(threshold.effective, *(figure for _, figure in points)))
+    end, lowest = max(1, *(seconds for seconds, _ in points)), dict[int, float]()
+    for seconds, figure in points:
+        x = round(LEFT + (RIGHT - LEFT) * seconds / end)
+        lowest[x] = min(figure, lowest.get(x, figure))
+
+    def y(figure: float) -> float:
+        return BOTTOM - (BOTTOM - TOP) * figure / top
+
+    line, floor = " ".join(f"{x},{y(figure):.1f}" for x, figure in lowest.items()), y(threshold.effective)
+    body = [_tick(LEFT + (RIGHT - LEFT) * n / 4, format_duration(end * n / 4)) for n in range(5)]
+    body.append(
+        f'<path class="effective" d="M{LEFT} {floor:.1f}H{RIGHT}"/><text x="{LEFT + 6}" y="{floor + 13:.0f}">'
+        f'floor {threshold.effective:.6g}</text><polyline class="curve" points="{line}"/>'
+    )
+    return _frame("The figure over time", top, html.escape(printable(threshold.unit)), body)
 
 
 def histogram(figures: Sequence[float], threshold: Threshold) -> str:

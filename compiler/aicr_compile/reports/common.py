@@ -1,15 +1,17 @@
 """Wording that the report formats share."""
 
-from collections.abc import Iterator
+import math
+from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
 from typing import NamedTuple
 
 from msgspec import UNSET
 
+from aicr_compile.core.duration import format_duration
 from aicr_compile.core.errors import abbreviate
 from aicr_compile.core.moments import moment_of
 from aicr_compile.formats.attempt import UNRECORDED
-from aicr_compile.formats.report import Report, ReportedFinding, ReportedNode, ReportedRun
+from aicr_compile.formats.report import Report, ReportedFinding, ReportedIteration, ReportedNode, ReportedRun
 
 SIMULATED = "SIMULATED: this evidence comes from stand-ins, not from GPUs."
 
@@ -76,6 +78,23 @@ def facts(run: ReportedRun) -> Iterator[tuple[str, str]]:
         yield "image", ", ".join(run.images or ()) or "not recorded"
     if run.nccl_version:
         yield "NCCL", run.nccl_version
+    for gpu in run.faulty_gpus or ():
+        yield "faulty", gpu.describe()
+    if drivers := sorted({gpu.driver for gpu in run.gpus or () if gpu.driver}):
+        yield "driver", ", ".join(drivers)
+    if run.iterations:
+        yield "rounds", _over_time(run.iterations)
+
+
+def _over_time(iterations: Sequence[ReportedIteration]) -> str:
+    """The worst of each tenth of a burn-in."""
+    size, told = math.ceil(len(iterations) / 10), []
+    for start in range(0, len(iterations), size):
+        worst = min(iterations[start : start + size], key=lambda item: (item.verdict, item.figure or 0))
+        shown = "" if worst.figure is None else f"{worst.figure:.6g}"
+        verdict = "" if shown and worst.verdict == "pass" else worst.verdict
+        told.append(" ".join(filter(None, (f"{format_duration(worst.seconds)}:", shown, verdict))))
+    return f"{len(iterations):,}; " + ", ".join(told)
 
 
 def findings(run: ReportedRun) -> list[ReportedFinding]:

@@ -119,6 +119,7 @@ def _run(run: ReportedRun, opened: bool) -> str:
         f'class="soft">{measured}{marks}</span></summary>',
         "<dl>" + "".join(f"<dt>{name}</dt><dd>{_text(value)}</dd>" for name, value in facts(run)) + "</dl>",
         charts.curve(run.curve or (), run.headline),
+        charts.over_time(run.iterations or (), run.headline),
     ]
     for finding in findings(run):
         parts.append(f"<p>{_tag(finding.verdict)} {_text(finding.message)}</p>")

@@ -47,10 +47,12 @@ def open_mpi(launcher, daemon):
 def gpu_programs():
     """Everything of the workload image that is not Debian's."""
     home = "opt/simulated/tests/standins"
-    sources = [STAND_INS / "nccl.py", *(STAND_INS / "programs").glob("*.py")]
+    sources = [STAND_INS / "nccl.py", STAND_INS / "node_tools.py", *(STAND_INS / "programs").glob("*.py")]
     files = {f"{home}/{path.relative_to(STAND_INS)}": path.read_bytes() for path in sources}
     for path, module in (
-        ("usr/bin/nvidia-smi", "nvidia_smi"),
+        ("usr/bin/nvidia-smi", "node_tools"),
+        ("usr/bin/dcgmi", "node_tools"),
+        ("usr/libexec/datacenter-gpu-manager-4/plugins/cuda12/nvbandwidth", "node_tools"),
         ("opt/nccl-tests/build/all_reduce_perf", "nccl_tests"),
         ("opt/nccl-tests/build/alltoall_perf", "nccl_tests"),
         ("usr/local/bin/all_reduce_perf_mpi", "nccl_tests"),
@@ -84,7 +86,7 @@ class Images:
                 self.push(f"docker.io/library/{name}", busybox)
             elif "tcpgpudmarxd" in name:
                 self.push(name, busybox | daemon)
-            elif "nccl-tests" in name or "pytorch" in name:
+            elif any(part in name for part in ("nccl-tests", "pytorch", "dcgm")):
                 tool("crane", "copy", _pushed_as(WORKLOAD), _pushed_as(name)).ok()
                 self.digests[name] = self.digests[WORKLOAD]
 

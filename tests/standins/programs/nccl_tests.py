@@ -27,7 +27,9 @@ TRANSPORTS = (
 )
 
 
-def transport():
+def transport(hosts):
+    if hosts == 1 and not (os.environ.get("NCCL_P2P_DISABLE") == os.environ.get("NCCL_SHM_DISABLE") == "1"):
+        return "p2p"
     name = next((name for variable, value, name in TRANSPORTS if os.environ.get(variable) == value), "socket")
     return this_node().verbs if name == "ib" else name
 
@@ -45,7 +47,9 @@ def flood(host, megabytes):
 
 
 def main():
-    ranks = WORLD.allgather((socket.gethostname(), this_node(), transport()))
+    ranks = WORLD.allgather(
+        (socket.gethostname(), this_node(), transport(len(set(WORLD.allgather(socket.gethostname())))))
+    )
     if WORLD.allreduce(WORLD.rank) != sum(range(WORLD.size)):
         sys.exit("MPI's own all-reduce gave a wrong sum")
     nodes = {host: node for host, node, _ in ranks}
@@ -55,7 +59,7 @@ def main():
         chosen.pop() if len(chosen) == 1 else "socket",
         min(node.busbw for node in nodes.values()),
         list(nodes),
-        WORLD.size // len(nodes),
+        WORLD.size // len(nodes) * int(sys.argv[sys.argv.index("-g") + 1]),
         broken[0] if broken else None,
         Path(sys.argv[1]).name.partition("_perf")[0],
     ).splitlines(keepends=True)

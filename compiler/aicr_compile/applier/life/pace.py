@@ -44,7 +44,7 @@ class Pace:
             elif ending.is_finished:
                 self._doubts.pop((run.check, node), None)
 
-    def haste(self, run: RunSpec) -> Haste:
+    def haste(self, run: RunSpec, burn_in_seconds: int) -> Haste:
         """Three times the slowest like run, and the grace. With none, a third of the usual limits."""
         doubts = (self._doubts.get((run.check, node)) for node in run.nodes)
         if not self._doubts or not (after := next(filter(None, doubts), "")):
@@ -55,7 +55,7 @@ class Pace:
             )
             return Haste(to_begin, to_end, slowest.runs, after)
         to_begin = (run.deadline_seconds - run.timeout_seconds) / 3
-        return Haste(to_begin, run.timeout_seconds / 3, 0, after)
+        return Haste(to_begin, burn_in_seconds + (run.timeout_seconds - burn_in_seconds) / 3, 0, after)
 
     @property
     def usual_seconds(self) -> float | None:

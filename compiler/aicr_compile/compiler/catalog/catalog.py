@@ -31,6 +31,14 @@ class Catalog:
     def __getitem__(self, section: str) -> dict[str, Located]:
         return self._sections[section]
 
+    def floor_of(self, check: str, accelerator: str) -> Located | None:
+        """The latest entry that gives this check's floors on this GPU."""
+        floors = reversed(self["floors"].values())
+        wanted = (check, accelerator)
+        return next(
+            (item for item in floors if (item.string("check"), item.string("accelerator")) == wanted), None
+        )
+
     def compose(self, *parts: Located) -> Located:
         """The parts merged in order, each after the pieces that it uses. A piece counts once."""
         merged, used = Located({}, parts[0].at), set()
@@ -69,7 +77,12 @@ class Catalog:
                     name.at, f"{name.text!r} is not among the {section}", suggest(name.text, self[section])
                 )
 
-        for entry in (*self["pieces"].values(), *self["runtimes"].values(), *self["qualifications"].values()):
+        for entry in (
+            *self["pieces"].values(),
+            *self["runtimes"].values(),
+            *self["qualifications"].values(),
+            *self["accelerators"].values(),
+        ):
             for piece in entry.list("use"):
                 expect(piece, "pieces")
             expect(entry.get("transport") or entry.get("cre", "transport"), "transports")
@@ -79,9 +92,17 @@ class Catalog:
                 expect(step.get("when"), "parameters")
         for check in self.checks.values():
             expect(check.entry.get("transport"), "transports")
+            expect(check.entry.get("timeoutBy", "parameter"), "parameters")
+            for piece in check.entry.list("use"):
+                expect(piece, "pieces")
             for model in check.entry.list("runsLike"):
                 expect(model, "checks")
             _check_check(check, problems)
+        for floor in self["floors"].values():
+            expect(floor["check"], "checks")
+            known = self.checks[name].metrics if (name := floor.string("check")) in self.checks else []
+            for metric in floor.map("values").keys() - {metric["name"] for metric in known} if known else ():
+                problems.error(floor["values"][metric].key_at, f"{name} has no metric {metric!r}")
         for row in self["qualifications"].values():
             expect(row["check"], "checks")
             expect(row.get("runtime"), "runtimes")
@@ -107,8 +128,8 @@ def _check_check(check: Check, problems: Problems) -> None:
         problems.error(entry["engine"].key_at, "`engine` is the older spelling of `workload`", "keep one")
     elif not (entry.get("workload") or entry.get("engine") or entry.get("skipReason")):
         problems.error(entry.at, "a check needs a `workload`")
-    elif check.workload and not (entry.get("timeout") and check.metrics):
-        problems.error(entry.at, "a check needs `timeout` and `metrics`")
+    elif check.workload and not entry.get("timeout"):
+        problems.error(entry.at, "a check needs a `timeout`")
     if len({metric["name"] for metric in check.metrics}) < len(check.metrics):
         problems.error(entry["metrics"].at, "two metrics have one name")
 

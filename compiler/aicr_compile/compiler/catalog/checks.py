@@ -29,6 +29,11 @@ class Check(NamedTuple):
             for index, metric in enumerate(self.metrics)
         }
 
+    @property
+    def is_on_one_node(self) -> bool:
+        """Whether each of its runs has just one."""
+        return self.scope == "node" or self.workload == "job"
+
     def at(self, field: str) -> Located:
         """That field, or else the entry, for its position."""
         return self.entry.nearest([field])

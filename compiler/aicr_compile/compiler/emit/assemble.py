@@ -154,7 +154,8 @@ class Compiled:
         return [
             (name, item.string("text"))
             for name, check in checks.items()
-            for item in check.qualified.definition.list("preconditions")
+            for holder in (check.qualified.definition, check.request.check.entry)
+            for item in holder.list("preconditions")
         ]
 
     def _marked(self, run: StampedRun) -> RunObjects[Json]:
@@ -216,6 +217,7 @@ def _check_spec(template: Template) -> CheckSpec:
         saving=template.rendered.saving,
         metrics=check.metrics,
         collective=parts.collective,
+        settings=template.check.settings or msgspec.UNSET,
     )
 
 

@@ -98,7 +98,8 @@ def _checks(bundle: Bundle) -> str:
             code(run.transport) if run.transport else "not judged",
             "; ".join(
                 f"{markdown(threshold.metric)} {code(threshold.describe())}" for threshold in run.thresholds
-            ),
+            )
+            or "its own rules",
             f"{format_duration(run.timeout_seconds)} ({format_duration(run.deadline_seconds)} with start-up)",
         )
         for run in {run.check: run for run in bundle.runs}.values()

@@ -18,6 +18,7 @@ def support_matrix(catalog: Catalog, store: Store) -> list[tuple[str, ...]]:
             for constraint in overlay.list("spec", "validation", "performance", "constraints")
             if constraint.string("name") == check
         )
+        floor = catalog.floor_of(check, criteria.get("accelerator", ""))
         runtime = row.string("runtime") or row.string("cre", "entry")
         runtime += f" (--fabric {row.string('fabric')})" if row.get("fabric") else ""
         rows.append(
@@ -26,11 +27,23 @@ def support_matrix(catalog: Catalog, store: Store) -> list[tuple[str, ...]]:
                 criteria.get("service", "all"),
                 criteria.get("accelerator", "all"),
                 runtime,
-                *next(floors, ("yours", "-")),
+                *next(floors, (_values(floor) if floor else "yours", "-")),
                 _shape(row),
             )
         )
+    for job in (job for job in catalog.checks.values() if job.workload == "job"):
+        for floor in (floor for floor in catalog["floors"].values() if floor.string("check") == job.name):
+            rows.append(
+                (job.name, "all", floor.string("accelerator"), "job", _values(floor), "-", _shape(floor))
+            )
+        rows.append((job.name, "all", "all", "job", "yours" if job.metrics else "none", "-", "-"))
     return rows
+
+
+def _values(floor: Located) -> str:
+    return ", ".join(
+        f">= {value}" if value[:1].isdigit() else value for value in floor.strings("values").values()
+    )
 
 
 def _shape(row: Located) -> str:

@@ -39,13 +39,19 @@ def find_parts(
     if ([parser.needs_objects] if parser.needs_objects else []) != list(workload.saves_objects):
         message = f"the {check.parser} parser cannot read what a {check.workload} workload leaves"
         problems.error(check.at("parser").at, message)
+    if parser.needs_metrics and not check.metrics:
+        problems.error(check.entry.at, f"a check with the {check.parser} parser needs `metrics`")
+    if (within := check.entry.get("withinNode")) and scope != "node":
+        problems.error(within.at, "`withinNode` needs the scope `node`")
     for metric, written in zip(check.metrics, check.entry.list("metrics"), strict=True):
         if why := parser.refuse(metric):
             problems.error(
                 written.at, f"the {check.parser} parser cannot give the metric {metric['name']!r}: {why}"
             )
     runs_collective = parser.runs_collective(check.metrics)
-    if (stated := check.entry.get("collective") or check.entry.get("transport")) and not runs_collective:
+    if (
+        stated := check.entry.get("collective") or check.entry.get("transport") or within
+    ) and not runs_collective:
         problems.error(
             stated.at, f"the {check.parser} parser proves no collective or transport of {check.name}"
         )

@@ -15,6 +15,7 @@ from aicr_compile.compiler.plan.qualify import QualifiedCheck, Qualifier
 from aicr_compile.compiler.plan.requested import RequestedCheck, read_requests
 from aicr_compile.compiler.plan.scopes.interface import Group
 from aicr_compile.compiler.plan.shape import Shape, Shaper
+from aicr_compile.compiler.plan.timing import BurnIn, timed
 from aicr_compile.compiler.plan.traits import WorkloadTraits
 from aicr_compile.compiler.plan.waves import assign_waves
 from aicr_compile.compiler.sources import ParserFacts
@@ -22,6 +23,7 @@ from aicr_compile.core.errors import Problems, abbreviate
 from aicr_compile.core.hashing import sha256
 from aicr_compile.core.located import Json, Located
 from aicr_compile.formats.bundle import ExcludedNode, SkippedCheck, Sweep
+from aicr_compile.formats.demand import BURN_IN_SECONDS, WITHIN_NODE, Settings
 from aicr_compile.formats.report import Report
 
 
@@ -47,6 +49,7 @@ class PlannedCheck(NamedTuple):
     qualified: QualifiedCheck
     shape: Shape
     node_count: int
+    burn_in: BurnIn | None = None
 
     @property
     def request(self) -> RequestedCheck:
@@ -62,6 +65,17 @@ class PlannedCheck(NamedTuple):
     def deadline_seconds(self) -> int:
         """The bound on a whole run: its timeout, and time to schedule and pull images."""
         return int(self.request.timeout.value + self.parameter("startupSeconds").value)
+
+    @property
+    def settings(self) -> Settings:
+        """What its parser must know, beyond the thresholds."""
+        values = ((name, self.shape.parameters.get(name)) for name in self.qualified.parts.parser.settings)
+        settings: Settings = {name: found.value for name, found in values if found}
+        if within := self.request.check.entry.string("withinNode"):
+            settings[WITHIN_NODE] = within
+        if self.burn_in:
+            settings[BURN_IN_SECONDS] = self.burn_in.duration.value
+        return settings
 
     def parameter(self, name: str) -> Located:
         """Raises InputError if it has no value."""
@@ -132,6 +146,8 @@ def make_plan(
             else:
                 placed.append(outcome)
                 _warn_of_row(outcome[0], problems)
+                _warn_of_floor(outcome[0], criteria["service"], problems)
+                used.update(outcome[0].settings)
     problems.stop_on_errors()
 
     names = [check.name for check, _ in placed]
@@ -166,7 +182,8 @@ def _plan_check(
     if isinstance(qualified, SkippedCheck):
         return qualified
     shape = shaper.shape(qualified, list(chooser.nodes.values()))
-    check = PlannedCheck(qualified, shape, chooser.node_count(qualified))
+    qualified, burn_in = timed(qualified, shape.parameters, shaper.problems)
+    check = PlannedCheck(qualified, shape, chooser.node_count(qualified), burn_in)
     groups = chooser.groups(qualified, shape, check.node_count)
     if chooser.leaves_out_every_node(name):
         return SkippedCheck(name, f"no node can run it: {chooser.why_left_out(name)}")
@@ -199,11 +216,26 @@ def _warn_of_row(check: PlannedCheck, problems: Problems) -> None:
     at, row, measured_on = check.request.at, check.qualified.row, check.qualified.measured_on
     if problem := row.get("knownProblem"):
         problems.warn(problem.at, f"{check.name} has a known problem: {problem.text}")
-    if fabric := row.get("fabric"):
+    if (fabric := row.get("fabric")) and not check.request.floor:
         problems.note(at, f"{check.name} runs over {fabric.text}; no shipped floor was measured on that")
     if measured_on and (measured := measured_on.data("nodes")) and measured != check.node_count:
         message = f"the floor of {check.name} holds for {measured} nodes, and this run has {check.node_count}"
         problems.warn(at, message, "bus bandwidth falls with more nodes; set a floor for this count")
+
+
+def _warn_of_floor(check: PlannedCheck, service: str, problems: Problems) -> None:
+    if not (floor := check.request.floor):
+        return
+    problems.note(check.request.at, f"the floors of {check.name} are from {floor.string('source')}")
+    have = {"gpus": check.shape.gpus, "service": service}
+    measured = floor.data("measuredOn", default={})
+    if differences := [
+        f"{key} {have[key]}, not {value}" for key, value in sorted(measured.items()) if have[key] != value
+    ]:
+        message = f"the floor of {check.name} was not measured on this node shape ({'; '.join(differences)})"
+        problems.warn(
+            check.request.at, message, "floors are never scaled; set one that holds for these nodes"
+        )
 
 
 def _explain_nothing_to_run(

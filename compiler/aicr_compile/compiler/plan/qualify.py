@@ -51,6 +51,8 @@ class Qualifier(NamedTuple):
         """Its own qualifications come first, then those of the checks that it `runsLike`."""
         check, criteria = request.check, self.criteria
         setting = self.runtime_setting if parts.workload.takes_own_runtime and parts.collective else None
+        if check.entry.get("use") and setting and setting.name != PROFILE:  # which would lack those pieces
+            setting = None
         if setting and setting.name != PROFILE:
             return self._with_own_runtime(request, parts, setting)
         if setting:
@@ -115,8 +117,9 @@ class Qualifier(NamedTuple):
         )
 
     def _transport(self, parts: Parts, named: str, *checks: Check) -> Located | None:
-        """What carries a collective between nodes must be proved."""
-        if not parts.collective or SCOPES[parts.scope].size == 1:
+        """What carries a collective between nodes, or through one node's NICs, must be proved."""
+        loops_back = checks[0].entry.string("withinNode") == "network"
+        if not parts.collective or (SCOPES[parts.scope].size == 1 and not loops_back):
             return None
         names = (named, *(check.entry.string("transport") for check in checks), "any")
         return self.catalog["transports"][next(filter(None, names))]

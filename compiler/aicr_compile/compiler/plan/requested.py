@@ -26,6 +26,8 @@ class RequestedCheck(NamedTuple):
     at: Position  # where it is asked for
     thresholds: list[Threshold]
     timeout: Located  # in seconds
+    timeout_is_the_recipes: bool
+    floor: Located | None  # the catalog's, where any threshold comes from that
 
 
 class RuntimeSetting(NamedTuple):
@@ -57,9 +59,12 @@ def read_requests(recipe: Located, catalog: Catalog, options: CheckOptions, prob
             at = wanted[check.name]
             timeout = phase.get("timeout") or check.entry.get("timeout") or Located.of("1s", at)
             seconds = Located.of(math.ceil(parse_duration(timeout.text, timeout.at)), timeout.at)
+            floor = catalog.floor_of(check.name, recipe.string("criteria", "accelerator"))
+            shipped = _from_floor(check, floor, constraints)
+            thresholds = _thresholds(check, at, shipped | constraints, options.tolerance, problems)
             requests.append(
                 RequestedCheck(
-                    check, at, _thresholds(check, at, constraints, options.tolerance, problems), seconds
+                    check, at, thresholds, seconds, bool(phase.get("timeout")), floor if shipped else None
                 )
             )
     # With --only, that other checks' thresholds go unjudged is just what was asked for.
@@ -77,6 +82,16 @@ def _runtime_setting(constraints: Mapping[str, Located], problems: Problems) -> 
     for other in others:
         problems.error(constraints[other]["value"].at, f"{first} and {other} exclude each other", "keep one")
     return RuntimeSetting(first, constraints[first]["value"])
+
+
+def _from_floor(check: Check, floor: Located | None, constraints: Collection[str]) -> dict[str, Located]:
+    """As constraints, for the metrics that the recipe gives none."""
+    values = floor.map("values") if floor else {}
+    return {
+        name: Located.of({"value": value}, value.at)
+        for name, metric in check.constraint_names.items()
+        if name not in constraints and (value := values.get(metric["name"]))
+    }
 
 
 def _thresholds(
@@ -103,6 +118,9 @@ def _thresholds(
             thresholds.append(parse_threshold(value.text, value.at, metric).with_tolerance(allowed))
             if doubt := doubt_about(thresholds[-1], metric):
                 problems.warn(value.at, doubt, f"write it like '{metric.get('operator', '>=')} N'")
+        elif metric["name"] in check.entry.data("expectedMetrics", default=()):
+            message = f"{name} has no threshold, so it is not judged"
+            problems.warn(at, message, "add it to validation.performance.constraints, in an overlay")
     return thresholds
 
 

@@ -67,7 +67,7 @@ class Shaper(NamedTuple):
             for name, key in (("gpusPerNode", "gpus"), ("cpuArch", "cpuArch")):
                 if value := source and source.get(key):
                     parameters.set(name, value)
-        for source in (check.definition, check.row):
+        for source in filter(None, (typical, check.definition, check.row)):
             for name, value in source.map("parameters").items():
                 parameters.set(name, value)
         if self.inventory:

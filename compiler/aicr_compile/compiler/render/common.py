@@ -12,6 +12,7 @@ from aicr_compile.compiler.render.interface import Context, Fetch, Site
 from aicr_compile.core import names
 from aicr_compile.core.errors import Position, input_error
 from aicr_compile.core.located import Json, KeyPath, Located
+from aicr_compile.core.sizes import parse_size
 from aicr_compile.formats.bundle import RunObjects
 from aicr_compile.formats.demand import Demand, Transport
 
@@ -34,8 +35,32 @@ def parameter_lookup(check: PlannedCheck, computed: Mapping[str, Located]) -> Lo
         "ranks": Located.of(check.node_count * check.shape.gpus, COMPILER),
         "deadlineSeconds": check.request.timeout,
         "namespace": Located.of(PLACEHOLDER, COMPILER),
+        "measuredMetrics": Located.of(_measured_metrics(check), check.request.at),
     }
     return lambda name, at: computed.get(name) or always.get(name) or check.shape.parameters.require(name, at)
+
+
+def _measured_metrics(check: PlannedCheck) -> list[str]:
+    """For a program that is told what to measure: those that are expected, or have a threshold."""
+    wanted = {threshold.metric for threshold in check.request.thresholds}
+    wanted.update(check.request.check.entry.data("expectedMetrics", default=()))
+    return [metric["name"] for metric in check.request.check.metrics if metric["name"] in wanted]
+
+
+def repeated(context: Context, check: PlannedCheck, manifest: Located, container: KeyPath) -> Located:
+    """For a burn-in, the container's command runs again and again."""
+    if not check.burn_in:
+        return manifest
+    values = {"burnInSeconds": check.burn_in.duration, "iterationSeconds": check.burn_in.each}
+    return wrapped(manifest, container, context.catalog["pieces"]["burn-in"], parameter_lookup(check, values))
+
+
+def largest_size(check: PlannedCheck, template: Located) -> int | None:
+    """The largest message that a job's log must show, where the parameter maxBytes decides it."""
+    decides = check.qualified.parts.collective and any(
+        "{{maxBytes}}" in leaf.text for _, leaf in template.leaves()
+    )
+    return parse_size(check.parameter("maxBytes").text) if decides else None
 
 
 def labelled(objects: RunObjects[Located], check: str) -> RunObjects[Located]:
@@ -179,9 +204,10 @@ def gate_lookup(check: PlannedCheck, subject: str, max_bytes: int | None) -> Loo
         transport=cast(Transport, qualified.transport.plain()) if qualified.transport else None,
         collective=qualified.parts.collective,
         max_bytes=max_bytes,
+        settings=check.settings,
     )
     # Escaped, since the kubelet expands dollars in a variable's value.
-    text = json.dumps(demand._asdict(), sort_keys=True).replace("$", "\\u0024")
+    text = json.dumps(demand.as_json(), sort_keys=True).replace("$", "\\u0024")
     values = {
         "gateDemand": Located.of(text, check.request.at),
         "gateSource": Located.of(dict(qualified.parts.parser.gate_source), COMPILER),

@@ -21,6 +21,7 @@ from aicr_compile.core.quantity import device_count
 from aicr_compile.formats.bundle import JobKind, RunObjects, Saving
 
 _JUDGED = "main"  # of several containers
+_EXIT_LINE = "aicr-compile: program exit status"
 _GATED = "A Job is `Complete` only if its log passed the judge."
 _UNGATED = (
     "A `Complete` Job means only that its program exited with 0. "
@@ -81,6 +82,11 @@ def _finish(context: Context, check: PlannedCheck, site: Site, draft: Draft) -> 
         job = _with_piece(job, name, pieces["hami"].get("worker"), draft.lookup)
     job = _with_piece(_placed(context, check, site, job), name, pieces["bounded"].get("pods"), draft.lookup)
 
+    announced = bool(entry.data("announce"))
+    if announced:
+        job = common.wrapped(job, container, pieces["announce"], draft.lookup)
+    job, max_bytes = common.repeated(context, check, job, container), common.largest_size(check, entry["pod"])
+
     objects = ungated = RunObjects(
         namespace=common.namespace(context, entry.get("podSecurity")),
         extras=common.objects_of(entry, draft.lookup),
@@ -89,7 +95,7 @@ def _finish(context: Context, check: PlannedCheck, site: Site, draft: Draft) -> 
     # The gate needs sh, timeout and python3, which a user's image may lack. So no format's default brings it.
     gated = context.options.gated and entry.data("gate", default=context.options.gate_was_asked_for)
     if gated:
-        lookup = common.gate_lookup(check, "program", None)
+        lookup = common.gate_lookup(check, "program", max_bytes)
         job = common.wrapped(
             _with_piece(job, name, pieces["gate"].get("launcher"), lookup), container, pieces["gate"], lookup
         )
@@ -114,13 +120,14 @@ def _finish(context: Context, check: PlannedCheck, site: Site, draft: Draft) -> 
             its_pod,
             its_pod,
             container=name,
-            end_marks=[],
+            end_marks=[_EXIT_LINE] if announced else [],
             own_pods=True,
             objects=[],
-            marked=gated and common.marks_its_log(pieces["gate"]),
+            marked=(gated or announced) and common.marks_its_log(pieces["gate" if gated else "announce"]),
         ),
         green=_GATED if gated else _UNGATED,
         selector=job.nearest(JOB_POD).strings("nodeSelector"),
+        max_bytes=max_bytes,
         gated=gated,
     )
 

@@ -38,7 +38,10 @@ _SAVING = Saving(
 
 
 def _definition(catalog: Catalog, check: Check, row: Located) -> Located | None:
-    return catalog.compose(catalog["runtimes"][row.string("runtime")]) if row.get("runtime") else None
+    if not row.get("runtime"):
+        return None
+    more = Located.of({"use": check.entry.list("use")}, check.entry.at)
+    return catalog.compose(catalog["runtimes"][row.string("runtime")], more)
 
 
 def _finish(context: Context, check: PlannedCheck, site: Site, draft: Draft) -> Rendered:
@@ -56,6 +59,7 @@ def _finish(context: Context, check: PlannedCheck, site: Site, draft: Draft) -> 
         runtime = common.with_pull_secrets(runtime, pods[job], context.options)
 
     launcher, worker = (container_path(runtime, pods[job]) or () for job in (LAUNCHER, WORKER))
+    runtime = common.repeated(context, check, runtime, launcher)
     objects = ungated = RunObjects(
         namespace=common.namespace(context, check.qualified.definition.get("podSecurity")),
         extras=_extras(context, check, runtime, draft.lookup),

@@ -46,9 +46,8 @@ def resolve(
     last = overlay.string("metadata", "name") if overlay else None
     query = matcher.concrete(overlay.map("spec", "criteria") if overlay else flags)
     if not overlay:
-        query = _with_detected(
-            query, {k: v for k, v in detected.items() if k not in flags}, matcher, problems
-        )
+        unstated = {key: value for key, value in detected.items() if key not in flags}
+        query = _with_detected(query, unstated, matcher, options.needs_overlay, problems)
     if not query and not overlay and not flags and options.needs_criteria:
         raise input_error(
             "INPUTS",
@@ -59,7 +58,8 @@ def resolve(
     matcher.warn_of_near_misses(query, problems)
     problems.stop_on_errors()
     applied = matcher.applied(query, last)
-    matcher.check_coverage(query, applied, {} if overlay else detected, problems)
+    if options.needs_overlay:
+        matcher.check_coverage(query, applied, {} if overlay else detected, problems)
     problems.stop_on_errors()
     recipe = _merge(store, applied, query, options.profile, problems)
     remark_on_hidden_checks(recipe, store, layers, query, known, problems)
@@ -81,9 +81,11 @@ def _criteria(query: Query) -> dict[str, Located]:
     return {key: query.get(key) or Located.of(ANY, RESOLVED) for key in CRITERIA}
 
 
-def _with_detected(query: Query, detected: Query, matcher: Matcher, problems: Problems) -> Query:
+def _with_detected(
+    query: Query, detected: Query, matcher: Matcher, needs_overlay: bool, problems: Problems
+) -> Query:
     """What the user did not state must not become a coverage error."""
-    unused = matcher.uncovered(query | detected, matcher.applied(query | detected))
+    unused = matcher.uncovered(query | detected, matcher.applied(query | detected)) if needs_overlay else ()
     taken = {key: located for key, located in detected.items() if key not in unused}
     for key, located in detected.items():
         verdict = (

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from aicr_compile.evaluator.findings import Finding, Quote
+from aicr_compile.evaluator.parsers.gpus import Gpu
 from aicr_compile.formats.demand import Demand, Metric
 
 if TYPE_CHECKING:
@@ -62,6 +63,9 @@ class Reading(NamedTuple):
     ranks: Sequence[Rank] | None = None
     library_version: str | None = None
     culprit: Rank | None = None
+    explains_exit: bool = False  # its findings say why the program's exit status is not 0
+    gpus: Sequence[Gpu] = ()  # the node's
+    faulty_gpus: Sequence[Gpu] = ()  # where every failure lies with these, and not with the node as a whole
 
 
 class Parser(NamedTuple):
@@ -72,6 +76,9 @@ class Parser(NamedTuple):
     # Whether a check with these metrics runs an NCCL collective, and so must prove it and its transport.
     runs_collective: Callable[[Sequence[Metric]], bool] = lambda metrics: False
     needs_objects: str | None = None  # the family that run.json must hold; so no gate or bare log will do
+    needs_metrics: bool = True  # Otherwise its own findings can pass a run.
+    settings: Sequence[str] = ()  # the parameters that it reads from the demand
+    repeats: bool = False  # --set duration makes a burn-in of its checks
 
 
 def refuse_other_metrics(units: Mapping[str, str]) -> Callable[[Metric], str | None]:

@@ -13,5 +13,8 @@ def read(output: Output, demand: Demand) -> Reading:
 
 
 PARSER = Parser(
-    read, refuse_other_metrics({"busbw": "GB/s", "algbw": "GB/s"}), runs_collective=lambda metrics: True
+    read,
+    refuse_other_metrics({"busbw": "GB/s", "algbw": "GB/s"}),
+    runs_collective=lambda metrics: True,
+    repeats=True,
 )

@@ -9,7 +9,8 @@ from aicr_compile.evaluator.parsers.nccl.blame import culprit
 from aicr_compile.evaluator.parsers.nccl.choice import CHECK_FOR_ERRORS, choose
 from aicr_compile.evaluator.parsers.nccl.collectives import COLLECTIVES
 from aicr_compile.evaluator.parsers.nccl.transport import detail_patterns, judge_transport
-from aicr_compile.formats.demand import Demand
+from aicr_compile.evaluator.parsers.nccl.within_node import judge_loopback, judge_peer_access
+from aicr_compile.formats.demand import WITHIN_NODE, Demand
 
 _CHECK_LAUNCH = "Check mpirun's hostfile and -np, and that the benchmark was built with MPI."
 
@@ -26,7 +27,7 @@ def read_benchmark(output: Output, demand: Demand) -> Reading:
             *_completion(benchmark),
             *_data(benchmark, collective),
             *_participants(benchmark, demand),
-            *(judge_transport(benchmark, demand.transport) if demand.transport else ()),
+            *_path(benchmark, demand),
             *bandwidth,
         ]
     else:
@@ -46,6 +47,14 @@ def read_benchmark(output: Output, demand: Demand) -> Reading:
         library_version=benchmark.version,
         culprit=culprit(benchmark, demand.transport),
     )
+
+
+def _path(benchmark: Benchmark, demand: Demand) -> list[Finding]:
+    if demand.setting(WITHIN_NODE) == "peer":
+        return judge_peer_access(benchmark)
+    if not demand.transport:
+        return []
+    return (judge_loopback if demand.setting(WITHIN_NODE) else judge_transport)(benchmark, demand.transport)
 
 
 def _completion(benchmark: Benchmark) -> list[Finding]:

@@ -15,6 +15,7 @@ from aicr_compile.evaluator.parsers.nccl.table import (
     parse_row,
     without_time_stamps,
 )
+from aicr_compile.formats.gpulist import GPU_MARK
 
 _SPEAKER = rb":\d{1,10}:\d{1,10} \[-?\d{1,4}\] (?:NCCL INFO |[^\n]{0,400}?NCCL WARN )"
 _DEBUG_LINES = re.compile(rb"(?:(?!\[)[^ :\n]{1,300}" + _SPEAKER + rb".*\n){1,1000}")
@@ -97,7 +98,7 @@ class _Reader:
         return len(before) - len(word) + (end if word[end : end + 1].isalpha() else 0)
 
     def _text(self, text: str, said: Quote) -> None:
-        if text.startswith((GATE_MARK, RUN_MARK)):
+        if text.startswith((GATE_MARK, RUN_MARK, GPU_MARK)):
             return
         if _FAILURE.search(text):
             self._failure(text, said)

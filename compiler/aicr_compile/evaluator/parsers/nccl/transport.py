@@ -7,7 +7,7 @@ from aicr_compile.evaluator.findings import FAIL, INCONCLUSIVE, NOTE, PASS, Find
 from aicr_compile.evaluator.parsers.nccl.benchmark import Benchmark, Channel, Machine, Process
 from aicr_compile.formats.demand import Transport, TransportDetail
 
-_NEED_INFO = "Run with NCCL_DEBUG=INFO and NCCL_DEBUG_SUBSYS=INIT, and save the log from its first line."
+NEED_INFO = "Run with NCCL_DEBUG=INFO and NCCL_DEBUG_SUBSYS=INIT, and save the log from its first line."
 _CHECK_FABRIC = (
     "Check the fabric's device plugin, driver and NCCL plugin on those hosts; NCCL WARN lines often say why."
 )
@@ -47,8 +47,11 @@ def _hosts(processes: Iterable[Process]) -> str:
 
 
 class _Traffic:
-    def __init__(self, benchmark: Benchmark) -> None:
+    def __init__(self, benchmark: Benchmark, each_gpu_apart: bool) -> None:
         self.benchmark, self._machines = benchmark, benchmark.machines()
+        self.between = "the GPUs" if each_gpu_apart else "hosts"
+        if each_gpu_apart:
+            self._machines = {number: (rank.host, number) for number, rank in benchmark.ranks.items()}
         self.net: dict[Channel, Quote] = {}
         self.nvlink: dict[Channel, Quote] = {}
         for channel, said in benchmark.channels.items():
@@ -68,17 +71,17 @@ class _Traffic:
         return bool(joined) and joined == set(self._machines.values())
 
 
-def judge_transport(benchmark: Benchmark, proof: Transport) -> list[Finding]:
+def judge_transport(benchmark: Benchmark, proof: Transport, each_gpu_apart: bool = False) -> list[Finding]:
     """Where the proof is optional, its absence is only noted. Evidence of another transport still fails."""
-    findings = _judge(benchmark, proof)
+    findings = _judge(benchmark, _Traffic(benchmark, each_gpu_apart), proof)
     if proof.get("optional") and all(finding.lacking for finding in findings):
         message = "the transport is unproven, as was allowed: this may have run over TCP"
-        return [Finding("transport-waived", NOTE, message, _NEED_INFO)]
+        return [Finding("transport-waived", NOTE, message, NEED_INFO)]
     return findings
 
 
-def _judge(benchmark: Benchmark, proof: Transport) -> list[Finding]:
-    traffic, nvlink = _Traffic(benchmark), proof.get("nvlink")
+def _judge(benchmark: Benchmark, traffic: _Traffic, proof: Transport) -> list[Finding]:
+    nvlink = proof.get("nvlink")
     maybe_nvlink = traffic.nvlink or benchmark.cliques or any(item.mnnvl for item in benchmark.communicators)
     if nvlink == "required" or (nvlink == "allowed" and maybe_nvlink and not traffic.net):
         return _judge_nvlink(benchmark, traffic, proof["name"])
@@ -132,13 +135,13 @@ def _judge_nvlink(benchmark: Benchmark, traffic: _Traffic, name: str) -> list[Fi
             lacks(
                 "transport-unproven",
                 f"no proof of {name}: no line shows one NVLink clique of all ranks",
-                _NEED_INFO,
+                NEED_INFO,
             )
         ]
     if not traffic.joins_all_hosts(traffic.nvlink):
         return [
             lacks(
-                "transport-unproven", f"no proof of {name}: no P2P/MNNVL channel joins the hosts", _NEED_INFO
+                "transport-unproven", f"no proof of {name}: no P2P/MNNVL channel joins the hosts", NEED_INFO
             )
         ]
     return [
@@ -255,7 +258,7 @@ def _network_proof(benchmark: Benchmark, traffic: _Traffic, proof: Transport) ->
     name, processes = proof["name"], {(rank.host, rank.pid) for rank in benchmark.ranks.values()}
 
     def missing(what: str) -> list[Finding]:
-        return [lacks("transport-unproven", f"no proof of {name}: {what}", _NEED_INFO)]
+        return [lacks("transport-unproven", f"no proof of {name}: {what}", NEED_INFO)]
 
     if not benchmark.networks:
         return missing("no rank says which network it uses")
@@ -275,7 +278,7 @@ def _network_proof(benchmark: Benchmark, traffic: _Traffic, proof: Transport) ->
     if not traffic.joins_all_hosts([*traffic.net, *traffic.nvlink]):
         return missing("no channel shows that the network joins the hosts")
     networks = ", ".join(sorted({key[2] for key in benchmark.networks}))
-    message = f"the network {networks} carried the traffic between hosts, as {name} demands"
+    message = f"the network {networks} carried the traffic between {traffic.between}, as {name} demands"
     return [
         Finding("transport-proven", PASS, message, "", tuple(sorted([*lines, min(traffic.net.values())])))
     ]

@@ -2,7 +2,7 @@ apiVersion: trainer.kubeflow.org/v1alpha1
 kind: TrainingRuntime
 metadata:
   name: nccl-all-reduce-runtime
-  namespace: aicr-nccl-bw-d4c34584
+  namespace: aicr-nccl-bw-bb0c8aa2
   labels:
     aicr-compile/check: nccl-all-reduce-bw
     app.kubernetes.io/managed-by: aicr-compile
@@ -51,7 +51,7 @@ spec:
                   - /bin/bash
                   - "-ec"
                   - |
-                    nvidia-smi --query-gpu=index,uuid,pci.bus_id --format=csv,noheader | sed 's/^/aicr-gpu: /'
+                    nvidia-smi --query-gpu=index,uuid,pci.bus_id,serial,vbios_version,driver_version --format=csv,noheader | sed 's/^/aicr-gpu: /'
                     apt-get update
                     DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends openssh-server
                     install -d -m 755 /var/run/sshd
@@ -185,7 +185,7 @@ spec:
                     printf '\n%s\naicr-compile: mpirun exit status %s\n' "$mark" "$status"
                     exit "$status"
                   - launcher
-                  - aicr-nccl-bw-d4c34584
+                  - aicr-nccl-bw-bb0c8aa2
                   - "1800"
                   env:
                   - name: LD_LIBRARY_PATH

@@ -2,7 +2,7 @@ apiVersion: trainer.kubeflow.org/v1alpha1
 kind: TrainJob
 metadata:
   name: nccl-all-reduce-tj
-  namespace: aicr-nccl-net-5aebbd07
+  namespace: aicr-nccl-net-59de0374
   labels:
     aicr-compile/check: nccl-all-reduce-bw-net
     app.kubernetes.io/managed-by: aicr-compile

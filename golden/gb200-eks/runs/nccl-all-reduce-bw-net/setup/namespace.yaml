@@ -1,7 +1,7 @@
 apiVersion: v1
 kind: Namespace
 metadata:
-  name: aicr-nccl-net-5aebbd07
+  name: aicr-nccl-net-59de0374
   labels:
     aicr-compile/check: nccl-all-reduce-bw-net
     app.kubernetes.io/managed-by: aicr-compile

@@ -2,7 +2,7 @@ apiVersion: trainer.kubeflow.org/v1alpha1
 kind: TrainJob
 metadata:
   name: nccl-all-reduce-tj
-  namespace: aicr-nccl-nvls-8d797547
+  namespace: aicr-nccl-nvls-9358300f
   labels:
     aicr-compile/check: nccl-all-reduce-bw-nvls
     app.kubernetes.io/managed-by: aicr-compile

@@ -2,7 +2,7 @@ apiVersion: resource.nvidia.com/v1beta1
 kind: ComputeDomain
 metadata:
   name: nccl-all-reduce-cd
-  namespace: aicr-nccl-nvls-8d797547
+  namespace: aicr-nccl-nvls-9358300f
   labels:
     aicr-compile/check: nccl-all-reduce-bw-nvls
     app.kubernetes.io/managed-by: aicr-compile

@@ -2,7 +2,7 @@ apiVersion: trainer.kubeflow.org/v1alpha1
 kind: TrainJob
 metadata:
   name: nccl-all-reduce-tj
-  namespace: aicr-nccl-nvls-16d48106
+  namespace: aicr-nccl-nvls-f3a93375
   labels:
     aicr-compile/check: nccl-all-reduce-bw-nvls
     app.kubernetes.io/managed-by: aicr-compile

@@ -2,7 +2,7 @@ apiVersion: resource.nvidia.com/v1beta1
 kind: ComputeDomain
 metadata:
   name: nccl-all-reduce-cd
-  namespace: aicr-nccl-nvls-16d48106
+  namespace: aicr-nccl-nvls-f3a93375
   labels:
     aicr-compile/check: nccl-all-reduce-bw-nvls
     app.kubernetes.io/managed-by: aicr-compile

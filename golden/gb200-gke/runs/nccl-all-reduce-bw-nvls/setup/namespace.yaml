@@ -1,7 +1,7 @@
 apiVersion: v1
 kind: Namespace
 metadata:
-  name: aicr-nccl-nvls-16d48106
+  name: aicr-nccl-nvls-f3a93375
   labels:
     aicr-compile/check: nccl-all-reduce-bw-nvls
     app.kubernetes.io/managed-by: aicr-compile

@@ -1,7 +1,7 @@
 apiVersion: v1
 kind: Namespace
 metadata:
-  name: aicr-nccl-net-d665dc4c
+  name: aicr-nccl-net-c7aa363c
   labels:
     aicr-compile/check: nccl-all-reduce-bw-net
     app.kubernetes.io/managed-by: aicr-compile

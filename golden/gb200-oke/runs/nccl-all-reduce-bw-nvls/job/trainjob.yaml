@@ -2,7 +2,7 @@ apiVersion: trainer.kubeflow.org/v1alpha1
 kind: TrainJob
 metadata:
   name: nccl-all-reduce-tj
-  namespace: aicr-nccl-nvls-b2203cb8
+  namespace: aicr-nccl-nvls-4a2b0c04
   labels:
     aicr-compile/check: nccl-all-reduce-bw-nvls
     app.kubernetes.io/managed-by: aicr-compile

@@ -2,7 +2,7 @@ apiVersion: trainer.kubeflow.org/v1alpha1
 kind: TrainingRuntime
 metadata:
   name: nccl-all-reduce-runtime
-  namespace: aicr-nccl-nvls-b2203cb8
+  namespace: aicr-nccl-nvls-4a2b0c04
   labels:
     aicr-compile/check: nccl-all-reduce-bw-nvls
     app.kubernetes.io/managed-by: aicr-compile
@@ -59,7 +59,7 @@ spec:
                   - /bin/bash
                   - "-ec"
                   - |
-                    nvidia-smi --query-gpu=index,uuid,pci.bus_id --format=csv,noheader | sed 's/^/aicr-gpu: /'
+                    nvidia-smi --query-gpu=index,uuid,pci.bus_id,serial,vbios_version,driver_version --format=csv,noheader | sed 's/^/aicr-gpu: /'
                     sources=/etc/apt/sources.list.d/ubuntu.sources
                     if [ -f "$sources" ]; then
                       sed -i -e 's|http://|https://|' -e 's|^Components:.*|Components: main|' "$sources"
@@ -210,7 +210,7 @@ spec:
                     printf '\n%s\naicr-compile: mpirun exit status %s\n' "$mark" "$status"
                     exit "$status"
                   - launcher
-                  - aicr-nccl-nvls-b2203cb8
+                  - aicr-nccl-nvls-4a2b0c04
                   - "1800"
                   env:
                   - name: LD_LIBRARY_PATH

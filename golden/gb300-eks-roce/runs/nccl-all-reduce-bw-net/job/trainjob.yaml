@@ -2,7 +2,7 @@ apiVersion: trainer.kubeflow.org/v1alpha1
 kind: TrainJob
 metadata:
   name: nccl-all-reduce-tj
-  namespace: aicr-nccl-net-41cdd016
+  namespace: aicr-nccl-net-38d933a9
   labels:
     aicr-compile/check: nccl-all-reduce-bw-net
     app.kubernetes.io/managed-by: aicr-compile

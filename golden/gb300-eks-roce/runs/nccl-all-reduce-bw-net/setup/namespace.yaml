@@ -1,7 +1,7 @@
 apiVersion: v1
 kind: Namespace
 metadata:
-  name: aicr-nccl-net-41cdd016
+  name: aicr-nccl-net-38d933a9
   labels:
     aicr-compile/check: nccl-all-reduce-bw-net
     app.kubernetes.io/managed-by: aicr-compile

@@ -2,7 +2,7 @@ apiVersion: resource.nvidia.com/v1beta1
 kind: ComputeDomain
 metadata:
   name: nccl-all-reduce-cd
-  namespace: aicr-nccl-nvls-1841f2c8
+  namespace: aicr-nccl-nvls-fe04dcb4
   labels:
     aicr-compile/check: nccl-all-reduce-bw-nvls
     app.kubernetes.io/managed-by: aicr-compile

@@ -2,7 +2,7 @@ apiVersion: resource.nvidia.com/v1beta1
 kind: ComputeDomain
 metadata:
   name: nccl-all-reduce-cd
-  namespace: aicr-nccl-nvls-f8ae5e37
+  namespace: aicr-nccl-nvls-96c14968
   labels:
     aicr-compile/check: nccl-all-reduce-bw-nvls
     app.kubernetes.io/managed-by: aicr-compile

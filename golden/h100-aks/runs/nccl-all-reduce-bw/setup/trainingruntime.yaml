@@ -2,7 +2,7 @@ apiVersion: trainer.kubeflow.org/v1alpha1
 kind: TrainingRuntime
 metadata:
   name: nccl-all-reduce-runtime
-  namespace: aicr-nccl-bw-51b235ef
+  namespace: aicr-nccl-bw-da4cf853
   labels:
     aicr-compile/check: nccl-all-reduce-bw
     app.kubernetes.io/managed-by: aicr-compile
@@ -51,7 +51,7 @@ spec:
                   - /bin/bash
                   - "-ec"
                   - |
-                    nvidia-smi --query-gpu=index,uuid,pci.bus_id --format=csv,noheader | sed 's/^/aicr-gpu: /'
+                    nvidia-smi --query-gpu=index,uuid,pci.bus_id,serial,vbios_version,driver_version --format=csv,noheader | sed 's/^/aicr-gpu: /'
                     exec "$@"
                   - worker
                   image: public.ecr.aws/hpc-cloud/nccl-tests:cuda12.8.1-efa1.43.2-ofiv1.16.3-ncclv2.27.7-1-testsv2.16.9@sha256:6cabd2c0c37bfa09921912919b747d3b804298966e28e301dbfefc5c7dd3bfe2
@@ -188,7 +188,7 @@ spec:
                     printf '\n%s\naicr-compile: mpirun exit status %s\n' "$mark" "$status"
                     exit "$status"
                   - launcher
-                  - aicr-nccl-bw-51b235ef
+                  - aicr-nccl-bw-da4cf853
                   - "1800"
                   env:
                   - name: LD_LIBRARY_PATH

@@ -1,7 +1,7 @@
 apiVersion: v1
 kind: Namespace
 metadata:
-  name: aicr-nccl-bw-9de9f2eb
+  name: aicr-nccl-bw-fd45e5a9
   labels:
     aicr-compile/check: nccl-all-reduce-bw
     app.kubernetes.io/managed-by: aicr-compile

@@ -1,7 +1,7 @@
 apiVersion: v1
 kind: Namespace
 metadata:
-  name: aicr-nccl-bw-e18119c8
+  name: aicr-nccl-bw-7caa5b38
   labels:
     aicr-compile/check: nccl-all-reduce-bw
     app.kubernetes.io/managed-by: aicr-compile

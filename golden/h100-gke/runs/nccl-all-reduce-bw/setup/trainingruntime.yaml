@@ -2,7 +2,7 @@ apiVersion: trainer.kubeflow.org/v1alpha1
 kind: TrainingRuntime
 metadata:
   name: nccl-all-reduce-runtime
-  namespace: aicr-nccl-bw-e18119c8
+  namespace: aicr-nccl-bw-7caa5b38
   labels:
     aicr-compile/check: nccl-all-reduce-bw
     app.kubernetes.io/managed-by: aicr-compile
@@ -67,7 +67,7 @@ spec:
                   - /bin/bash
                   - "-ec"
                   - |
-                    nvidia-smi --query-gpu=index,uuid,pci.bus_id --format=csv,noheader | sed 's/^/aicr-gpu: /'
+                    nvidia-smi --query-gpu=index,uuid,pci.bus_id,serial,vbios_version,driver_version --format=csv,noheader | sed 's/^/aicr-gpu: /'
                     apt-get update
                     DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends openssh-server
                     install -d -m 755 /var/run/sshd
@@ -249,7 +249,7 @@ spec:
                     printf '\n%s\naicr-compile: mpirun exit status %s\n' "$mark" "$status"
                     exit "$status"
                   - launcher
-                  - aicr-nccl-bw-e18119c8
+                  - aicr-nccl-bw-7caa5b38
                   - "1800"
                   env:
                   - name: LD_LIBRARY_PATH

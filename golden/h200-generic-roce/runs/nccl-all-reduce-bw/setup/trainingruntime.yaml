@@ -2,7 +2,7 @@ apiVersion: trainer.kubeflow.org/v1alpha1
 kind: TrainingRuntime
 metadata:
   name: nccl-all-reduce-runtime
-  namespace: aicr-nccl-bw-cd0da838
+  namespace: aicr-nccl-bw-eca280c8
   labels:
     aicr-compile/check: nccl-all-reduce-bw
     app.kubernetes.io/managed-by: aicr-compile
@@ -58,7 +58,7 @@ spec:
                   - /bin/bash
                   - "-ec"
                   - |
-                    nvidia-smi --query-gpu=index,uuid,pci.bus_id --format=csv,noheader | sed 's/^/aicr-gpu: /'
+                    nvidia-smi --query-gpu=index,uuid,pci.bus_id,serial,vbios_version,driver_version --format=csv,noheader | sed 's/^/aicr-gpu: /'
                     sources=/etc/apt/sources.list.d/ubuntu.sources
                     if [ -f "$sources" ]; then
                       sed -i -e 's|http://|https://|' -e 's|^Components:.*|Components: main|' "$sources"
@@ -212,7 +212,7 @@ spec:
                     printf '\n%s\naicr-compile: mpirun exit status %s\n' "$mark" "$status"
                     exit "$status"
                   - launcher
-                  - aicr-nccl-bw-cd0da838
+                  - aicr-nccl-bw-eca280c8
                   - "1800"
                   env:
                   - name: LD_LIBRARY_PATH

@@ -1,0 +1,1 @@
+"""The readers behind the parsers of the single-node tools."""

@@ -1,0 +1,81 @@
+apiVersion: batch/v1
+kind: Job
+metadata:
+  name: aicr-dcgm-diag
+  namespace: aicr-dcgm-diag-644d5b52
+  labels:
+    aicr-compile/check: dcgm-diag
+    app.kubernetes.io/managed-by: aicr-compile
+spec:
+  activeDeadlineSeconds: 2100
+  backoffLimit: 0
+  template:
+    spec:
+      affinity:
+        nodeAffinity:
+          requiredDuringSchedulingIgnoredDuringExecution:
+            nodeSelectorTerms:
+            - matchFields:
+              - key: metadata.name
+                operator: In
+                values:
+                - gpu-00
+      automountServiceAccountToken: false
+      containers:
+      - name: main
+        args:
+        - dcgmi
+        - diag
+        - "-r"
+        - "2"
+        - "-j"
+        command:
+        - /bin/sh
+        - "-c"
+        - |
+          mark="aicr-compile: run $1"
+          shift
+          echo "$mark"
+          export PATH="$PATH:/usr/local/nvidia/bin"
+          export LD_LIBRARY_PATH="${LD_LIBRARY_PATH:+$LD_LIBRARY_PATH:}/usr/local/nvidia/lib64"
+          nvidia-smi --query-gpu=index,uuid,pci.bus_id,serial,vbios_version,driver_version --format=csv,noheader | sed 's/^/aicr-gpu: /'
+          "$@" 2>&1
+          status=$?
+          printf '\n%s\naicr-compile: program exit status %s\n' "$mark" "$status"
+          exit "$status"
+        - program
+        - aicr-dcgm-diag-644d5b52
+        env:
+        - name: NVIDIA_DRIVER_CAPABILITIES
+          value: compute,utility
+        image: nvcr.io/nvidia/cloud-native/dcgm:4.4.2-1-ubuntu22.04@sha256:becae9b24707d2bdfce87cb72626e24b2fbfbca812329ca52540ad0e0d955717
+        livenessProbe:
+          failureThreshold: 1
+          initialDelaySeconds: 1200
+          periodSeconds: 5
+          tcpSocket:
+            port: 1
+          terminationGracePeriodSeconds: 5
+        resources:
+          limits:
+            nvidia.com/gpu: 8
+        securityContext:
+          capabilities:
+            add:
+            - SYS_ADMIN
+            drop:
+            - ALL
+          runAsUser: 0
+        terminationMessagePolicy: FallbackToLogsOnError
+        volumeMounts:
+        - name: scratch
+          mountPath: /tmp
+        workingDir: /tmp
+      nodeSelector:
+        kubernetes.io/arch: amd64
+      restartPolicy: Never
+      tolerations:
+      - operator: Exists
+      volumes:
+      - name: scratch
+        emptyDir: {}
