@@ -29,7 +29,7 @@ schemas: .venv/dev  ## Rewrite schemas/
 docs: .venv/dev  ## Rewrite the generated pages under docs/
 	$(BIN)/python -m tools.docs
 
-rehearse: .tools/ready  ## Build, run and report on a simulated cluster
+rehearse: .tools/ready  ## Run a campaign on a simulated cluster
 	$(BIN)/python -m tests.rehearse
 
 bench: .tools/ready  ## Time aicr-compile beside kustomize and Helm

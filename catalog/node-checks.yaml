@@ -12,6 +12,7 @@ checks:
     parser: nvidia-smi
     timeout: 2m
     announce: true
+    gate: false  # The DCGM image is not known to have python3.
     podSecurity: restricted
     pod:
       securityContext: &nobody {runAsNonRoot: true, runAsUser: 65534, seccompProfile: {type: RuntimeDefault}}

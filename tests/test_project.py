@@ -23,7 +23,8 @@ from tools.schemas.__main__ import files as schema_files
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 # What needs a cluster, a registry or the network is tested where those are.
 ONLINE = re.compile(
-    r"aicr-compile (run|collect|cleanup|gc|inventory|lock|push)|\b(kubectl|cosign|crane|make|pip|kustomize)\b"
+    r"aicr-compile (accept|run|collect|cleanup|gc|inventory|lock|push)"
+    r"|\b(kubectl|cosign|crane|make|pip|kustomize)\b"
 )
 
 

@@ -345,7 +345,9 @@ def test_allow_unpinned_is_recorded():
 def test_every_locked_digest_is_a_recorded_one():
     pages = "".join(path.read_text() for path in (SHARED / "reference").glob("*.md"))
     for image, entry in yaml.safe_load((ROOT / "catalog/images.lock.yaml").read_text())["images"].items():
-        assert f"`{image}` | `{entry['digest']}`" in pages and entry["status"] == "recorded"
+        tag = re.escape(image.rpartition(":")[2])
+        assert image.rpartition(":")[0] in pages and entry["status"] == "recorded"
+        assert re.search(rf"{tag}`[^|\n]*\| `{entry['digest']}`", pages), image
 
 
 def test_set_changes_paths_and_counts():

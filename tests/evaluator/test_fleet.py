@@ -8,8 +8,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from aicr_compile.compiler.plan.scopes.pair import pair_up, pair_with_healthy
-from aicr_compile.evaluator.diagnosis import judge_nodes
+from aicr_compile.evaluator.diagnosis.statuses import diagnose
 from aicr_compile.formats.report import ReportedRun
+from aicr_compile.formats.topology import Layout
 from tests.standins import nccl
 from tests.support.commands import cli
 from tests.support.evidence import evaluate, save
@@ -33,7 +34,7 @@ SWEEP = [*H100, "--sweep"]
 def statuses(names, runs):
     blank = {"name": "", "metrics": {}, "reasons": [], "findings": [], "thresholds": []}
     typed = [msgspec.convert(blank | run, ReportedRun) for run in runs]
-    return {node.name: node.status for node in judge_nodes(names, ["c"], typed, [])}
+    return {node.name: node.status for node in diagnose(names, typed, {"c": Layout()}).nodes}
 
 
 def outcomes(pairs, bad, lost=()):
@@ -53,14 +54,14 @@ def test_no_node_is_misjudged_and_retests_settle_every_suspect(size, rounds, dat
     names = [f"n{number}" for number in range(size)]
     bad, pairs = data.draw(st.sets(st.sampled_from(names))), pair_up(names, rounds)
     runs = outcomes(pairs, bad, lost=data.draw(st.sets(st.sampled_from(pairs), max_size=3)))
-    for _ in range(2):
+    for _ in range(3):
         found = statuses(names, runs)
         assert all(status != ("healthy" if name in bad else "faulty") for name, status in found.items())
         healthy = [name for name in names if found[name] == "healthy"]
         runs += outcomes(
             pair_with_healthy([n for n in names if found[n] in ("suspect", "untested")], healthy, 2), bad
         )
-    if healthy:
+    if len(healthy) > 1:  # With just one partner, a bad path would look the same.
         assert statuses(names, runs) == {name: "faulty" if name in bad else "healthy" for name in names}
 
 
@@ -72,6 +73,17 @@ def test_no_node_is_misjudged_and_retests_settle_every_suspect(size, rounds, dat
         pytest.param([], ["ab", "ac", "bc"], "suspect suspect suspect", id="no-partner-passed"),
         pytest.param(["ac", "bc"], ["ab"], "suspect suspect healthy", id="a-bad-link"),
         pytest.param(["ab"], [], "healthy healthy untested", id="untested"),
+        pytest.param(
+            ["ae", "de"], ["ab", "bc", "cd"], "suspect " * 4 + "healthy", id="neighbours-may-be-one"
+        ),
+        pytest.param(
+            ["ab", "bc", "cd", "de"], ["ac", "ad"], "suspect" + " healthy" * 4, id="suspicion-stays-put"
+        ),
+        pytest.param(["ab", "bc", "de"], ["ac", "ad", "ae"], "faulty" + " healthy" * 4, id="intermittent"),
+        pytest.param(["bc", "de"], ["abc", "ade"], "faulty" + " healthy" * 4, id="larger-runs-count"),
+        pytest.param(
+            ["ab", "cd", "de"], ["abc", "abcde"], "suspect " * 3 + "healthy " * 2, id="the-narrowest"
+        ),
     ],
 )
 def test_statuses(passed, failed, expected):
@@ -80,7 +92,7 @@ def test_statuses(passed, failed, expected):
         for verdict, pairs in (("pass", passed), ("fail", failed))
         for pair in pairs
     ]
-    assert list(statuses("abc", runs).values()) == expected.split()
+    assert list(statuses("abcde"[: len(expected.split())], runs).values()) == expected.split()
 
 
 def simulate(bundle, slow=None, broken=None):

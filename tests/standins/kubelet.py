@@ -129,7 +129,9 @@ class Kubelet:
         nvlink = "NCCL_NVLS_ENABLE=1" in launcher["spec"]["containers"][0].get("args", [])
         return nccl.log(
             "socket" if script.socket_fallback else "nvls" if nvlink else "efa",
-            min(script.slow_nodes.get(node, script.busbw) for node in hosts.values()),
+            script.fleet.busbw(list(hosts.values()), launcher["metadata"]["namespace"])
+            if script.fleet
+            else min(script.slow_nodes.get(node, script.busbw) for node in hosts.values()),
             list(hosts),
             int(workers[0]["spec"]["containers"][0]["resources"]["limits"]["nvidia.com/gpu"]),
             next(

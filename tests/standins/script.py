@@ -1,5 +1,7 @@
 from dataclasses import dataclass, field
 
+from tests.standins.fleet import Fleet
+
 
 @dataclass
 class Script:
@@ -8,6 +10,7 @@ class Script:
     busbw: float = 480.0
     socket_fallback: bool = False
     slow_nodes: dict[str, float] = field(default_factory=dict)  # what a run with this node reaches
+    fleet: Fleet | None = None  # in their place: switches and faults that decide each run's figure
     broken_gpus: dict[str, int] = field(default_factory=dict)
     launcher_exit: int = 0
     hang: bool = False  # the launcher stays running until this is cleared

@@ -1,4 +1,4 @@
-"""A case for each runtime, each CRE check, and each GPU with floors for one node. golden/ has their folders."""
+"""The cases of golden/: each runtime, each CRE check, and each GPU with floors for one node."""
 
 from pathlib import Path
 

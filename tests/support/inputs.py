@@ -42,7 +42,7 @@ def named(values):
 
 def performance(thresholds, checks=None, **more):
     checks = (
-        [name for name in thresholds if "." not in name and "benchmark" not in name]
+        [name for name in thresholds if not {".", "@"} & set(name) and "benchmark" not in name]
         if checks is None
         else checks
     )

@@ -7,7 +7,7 @@ import tempfile
 from tests.support.evidence import save
 from tests.support.inputs import H100, manifest
 from tests.support.places import PROGRAM, ROOT, TOOLS
-from tools.bench import applier, node_checks, workloads
+from tools.bench import applier, campaigns, node_checks, workloads
 from tools.bench.timing import show, side_by_side
 
 BUILD = [PROGRAM, "build", *H100]
@@ -69,6 +69,7 @@ if __name__ == "__main__":
         "scaling": scaling,
         "health": node_checks.judging_health,
         **applier.PARTS,
+        **campaigns.PARTS,
     }
     with tempfile.TemporaryDirectory() as scratch, contextlib.chdir(scratch):
         os.environ["KUBECONFIG"] = f"{scratch}/none"

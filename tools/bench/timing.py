@@ -41,7 +41,7 @@ def side_by_side(commands: list[list[object]], repeats: int, exit_code: int = 0)
 def show(what: str, value: float, target: float, detail: str, at_least: bool = False) -> None:
     met = value >= target if at_least else value <= target
     print(
-        f"| {what} | {value:.3g} | {'>=' if at_least else '<='} {target:g}, "
+        f"| {what} | {value:.4g} | {'>=' if at_least else '<='} {target:g}, "
         f"{'met' if met else 'MISSED'} | {detail} |",
         flush=True,
     )

@@ -48,7 +48,7 @@ CHECK = closed(
     parser=about(
         "What reads its output: nccl-tests, cre, dcgm, nvbandwidth, nvidia-smi, regex or json", NAME
     ),
-    scope=about("The nodes of one run: node or pair", NAME),
+    scope=about("The nodes of one run: node, pair, group or fleet", NAME),
     collective=about("For nccl-tests; all_reduce if absent", one_of(*COLLECTIVES)),
     runsLike=about("Checks whose qualifications count for this one too, in order", NAMES),
     pod=about("A job's pod spec", OPEN),
@@ -143,6 +143,16 @@ TRANSPORT = closed(
     nvlink=one_of("required", "allowed"),
     poolLabel=about("A run's nodes must agree on this label", NAME),
 )
+STAGE = closed(
+    name=DNS_LABEL,
+    check=NAME,
+    fromRecipe=about("In place of `check`: the recipe's checks of this kind", one_of("nccl", "single-node")),
+    campaign=about("In place of `check`: all the stages of another campaign", NAME),
+    scope=one_of("node", "pair", "group", "fleet"),
+    pairs=about("Within the narrowest group, or between two; inside if absent", one_of("inside", "across")),
+    rounds=about("Partners for each node; 1 if absent", integer(1)),
+    maxNodes=about("A larger group or fleet runs in even parts", integer(3)),
+)
 ENTRY_NAME = {"type": "string", "pattern": "^[a-z0-9-]+/[a-z0-9.-]+$"}
 SECTIONS = {
     "checks": CHECK,
@@ -161,6 +171,11 @@ SECTIONS = {
         gpus=integer(1),
         devices=map_of(integer(1)),
         sameAs=about("The type whose floors hold for it too", NAME),
+    ),
+    "campaigns": closed({"name": DNS_LABEL, "stages": list_of(STAGE, minItems=1)}, description=STRING),
+    "topologies": closed(
+        {"name": NAME, "labels": about("The widest first", list_of(NAME, minItems=1))},
+        unknownValues=about("Values that a platform writes where it does not know", NAMES),
     ),
     "pieces": PIECE,
     "runtimes": PIECE,

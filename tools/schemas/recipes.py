@@ -127,5 +127,9 @@ NODE = extensible(
     ),
 )
 INVENTORY = extensible(
-    {"items": list_of(NODE)}, gpuNetworks=list_of(STRING), hamiVersion=STRING, formatVersion=integer(1)
+    {"items": list_of(NODE)},
+    gpuNetworks=list_of(STRING),
+    hamiVersion=STRING,
+    cluster=extensible(id=STRING, server=STRING),
+    formatVersion=integer(1),
 )

@@ -4,6 +4,7 @@ from aicr_compile.api.inputs import Inputs
 from aicr_compile.compiler import options
 from aicr_compile.compiler.load.sources import InputFiles, load_sources
 from aicr_compile.compiler.sources import ParserFacts, Sources
+from aicr_compile.core.errors import input_error
 from aicr_compile.evaluator.gate_source import gate_source
 from aicr_compile.evaluator.parsers import PARSERS
 
@@ -27,6 +28,11 @@ def options_of(inputs: Inputs) -> options.Options:
             sweep=inputs.sweep,
             rounds=inputs.rounds,
             max_parallel=inputs.max_parallel,
+            topology=inputs.topology,
+            repaired=inputs.repaired,
+            campaign=inputs.campaign,
+            seed=inputs.run_id,
+            max_gpu_hours=inputs.max_gpu_hours,
         ),
         render=options.RenderOptions(
             run_id=inputs.run_id,
@@ -55,12 +61,16 @@ def options_of(inputs: Inputs) -> options.Options:
 
 def sources_of(inputs: Inputs) -> Sources:
     """The files' content, and what the compiler must know of the evaluator's parsers."""
+    if inputs.previous and not inputs.campaign:
+        raise input_error("--previous", "this goes with --campaign", "for a plain sweep, use --retest")
+    if inputs.retest and inputs.campaign:
+        raise input_error("--retest", "a campaign plans its own retests", "use --previous")
     files = InputFiles(
         data=inputs.data,
         builtin_overlays=inputs.builtin_overlays,
         recipe=inputs.recipe,
         inventory=inputs.inventory,
-        retest=inputs.retest,
+        previous_report=inputs.retest or inputs.previous,
         trainer_manifests=inputs.trainer_manifests,
         crds=inputs.crds,
     )

@@ -6,10 +6,12 @@ from typing import Any
 
 from aicr_compile import reports
 from aicr_compile.api.bare_log import Log, LogRules, judge_bare_logs
+from aicr_compile.compiler.plan.campaign.step import look_ahead
 from aicr_compile.core.duration import parse_duration
-from aicr_compile.evaluator.evaluate import Rules, evaluate_bundle
+from aicr_compile.evaluator.evaluate import Evaluation, Rules, evaluate_bundle
 from aicr_compile.evaluator.evidence import EvidenceFolder
 from aicr_compile.evaluator.snapshot import Snapshot
+from aicr_compile.formats.bundle import Bundle
 from aicr_compile.formats.files import read_sweep_report
 from aicr_compile.formats.report import report_from
 from aicr_compile.formats.stored import StoredBundle
@@ -30,7 +32,12 @@ def evaluate(
     """The report, as `evaluate --format json` prints it. `max_age` is a duration, such as "24h"."""
     stored = StoredBundle(Path(bundle))
     rules = read_rules(snapshot, previous, tolerance, strict, attempt, max_age)
-    return evaluate_bundle(stored.index, EvidenceFolder(Path(evidence)), rules).report.as_json()
+    return judge_bundle(stored.index, Path(evidence), rules).report.as_json()
+
+
+def judge_bundle(bundle: Bundle, evidence: Path, rules: Rules) -> Evaluation:
+    """The evaluator's report. Of a campaign, only the planner can say whether it is done."""
+    return evaluate_bundle(bundle, EvidenceFolder(evidence), rules, look_ahead)
 
 
 def read_rules(

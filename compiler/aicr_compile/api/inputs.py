@@ -28,6 +28,11 @@ class Inputs:
     rounds: int | None = None
     max_parallel: int | None = None
     retest: str | Path | None = None
+    campaign: str = ""
+    previous: str | Path | None = None
+    topology: Sequence[str] = ()
+    repaired: Sequence[str] = ()
+    max_gpu_hours: float | None = None
 
     only: Sequence[str] = ()
     parameters: Mapping[str, str] = field(default_factory=dict)

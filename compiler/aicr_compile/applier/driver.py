@@ -76,6 +76,7 @@ class Outcome:
 
     saved: int = 0
     cut_short: bool = False  # Some run is left for `run --resume`.
+    needs_a_look: bool = False  # A problem is more than a run with no result: GPUs may be held.
     problems: list[str] = field(default_factory=list)
     unfinished: list[str] = field(default_factory=list)
 
@@ -337,6 +338,7 @@ class Driver:
         if self._agenda.schedule:
             self._agenda.schedule.abandon(run)
         outcome.problems += life.problems
+        outcome.needs_a_look |= any(problem != life.mishap for problem in life.problems)
         outcome.unfinished += filter(None, [life.unfinished])
         interrupted = life.ending and life.ending.outcome == "interrupted"
         outcome.cut_short |= bool(interrupted) or (live.terms.duty is Duty.RUN and not life.saved)

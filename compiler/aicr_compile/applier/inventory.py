@@ -4,6 +4,7 @@ import re
 from collections import Counter
 
 from aicr_compile.applier import resources as r
+from aicr_compile.applier.attempt import identify
 from aicr_compile.applier.kube import Kube
 from aicr_compile.core import names
 from aicr_compile.core.located import Json, dig, dig_list, dig_map
@@ -29,6 +30,7 @@ def take_inventory(kube: Kube, gpu_resource: str = names.GPU) -> Json:
         _trimmed(node, in_use[r.name_of(node)]) for page in kube.pages(r.NODES) for node in page["items"]
     ]
     inventory = {"apiVersion": "v1", "kind": "List", "formatVersion": FORMAT_VERSION, "items": items}
+    inventory["cluster"] = identify(kube).as_json()
     networks = sorted(name for name in map(r.name_of, kube.list(r.NETWORKS)) if "gpu-nic" in name)
     if networks:
         inventory["gpuNetworks"] = networks

@@ -84,8 +84,9 @@ COMMANDS: dict[str, Rights] = {
     ],
     "cleanup": [*_OWN, *_CRE_DELETE],
     "gc": [*_OWN, *_CRE_DELETE],
-    "inventory": [(r.NODES, _LIST), (r.PODS, _LIST), (r.NETWORKS, _LIST)],
+    "inventory": [(r.NODES, _LIST), (r.PODS, _LIST), (r.NETWORKS, _LIST), (r.NAMESPACES, _GET)],
 }
+COMMANDS["accept"] = [*COMMANDS["run"], *COMMANDS["inventory"]]
 
 
 def role_objects(

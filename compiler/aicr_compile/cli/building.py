@@ -8,6 +8,7 @@ from typer import Exit, Option
 
 from aicr_compile.api.door import options_of, sources_of
 from aicr_compile.api.inputs import Inputs
+from aicr_compile.api.steps import describe_step
 from aicr_compile.cli.flags import format_flags, input_flags, with_flags
 from aicr_compile.cli.guard import refuse_inside_bundle
 from aicr_compile.cli.output import FAILED, emit, remark, say
@@ -42,6 +43,8 @@ def build_command(
     inputs = replace(inputs, **form)
     compiled = compile_sources(options_of(inputs), sources_of(inputs))
     remark(compiled.problems)
+    if step := describe_step(compiled.plan):
+        say(step)
     if not output or str(output) == "-":
         emit(compiled.stream())
     elif check:

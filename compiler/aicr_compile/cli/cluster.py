@@ -122,7 +122,9 @@ def inventory_command(
 def rbac_command(
     commands: Annotated[
         list[str] | None,
-        Argument(metavar="[COMMAND]...", help="run, collect, cleanup, gc or inventory. Default: all."),
+        Argument(
+            metavar="[COMMAND]...", help="accept, run, collect, cleanup, gc or inventory. Default: all."
+        ),
     ] = None,
     service_account: Annotated[
         str | None, Option(metavar="NAMESPACE/NAME", help="Also bind the roles to this account.")

@@ -8,15 +8,13 @@ from typing import Annotated
 from typer import Argument, Exit, Option
 
 from aicr_compile.api.bare_log import Log, LogRules, judge_bare_logs, log_files
-from aicr_compile.api.evaluating import read_rules
+from aicr_compile.api.evaluating import judge_bundle, read_rules
+from aicr_compile.api.patches import write_patches
 from aicr_compile.cli.flags import DataFolders, OutputFile, ReportFormat, Tolerance, pairs
 from aicr_compile.cli.guard import refuse_inside_bundle, refuse_overwriting
 from aicr_compile.cli.output import BY_VERDICT, emit, say
 from aicr_compile.core.errors import input_error
-from aicr_compile.core.files import os_error, read_text, write_atomically
-from aicr_compile.evaluator.evaluate import evaluate_bundle
-from aicr_compile.evaluator.evidence import EvidenceFolder
-from aicr_compile.evaluator.quarantine import TITLE, quarantine_files
+from aicr_compile.evaluator.quarantine import quarantine_files
 from aicr_compile.formats.bundle import INDEX
 from aicr_compile.formats.stored import StoredBundle
 from aicr_compile.formats.threshold import parse_tolerance
@@ -32,7 +30,7 @@ def evaluate_command(
         Path | None, Option(metavar="FILE", help="An aicr Snapshot, for the recipe's constraints.")
     ] = None,
     previous: Annotated[
-        Path | None, Option(metavar="REPORT", help="The JSON report of a sweep's earlier rounds.")
+        Path | None, Option(metavar="REPORT", help="The JSON report of the round or step before.")
     ] = None,
     quarantine: Annotated[
         Path | None, Option(metavar="DIR", help="Write patches for the faulty nodes here.")
@@ -134,10 +132,12 @@ def evaluate_command(
                 "--quarantine", "only a sweep can tell which node is at fault", "build with --sweep"
             )
         chosen = read_rules(snapshot, previous, allowed, strict, attempt, max_age)
-        evaluation = evaluate_bundle(bundle.index, EvidenceFolder(evidence), chosen)
+        evaluation = judge_bundle(bundle.index, evidence, chosen)
         report = evaluation.report
         if quarantine:
-            _write_patches(quarantine_files(evaluation, bundle.index), quarantine)
+            files = quarantine_files(evaluation, bundle.index)
+            write_patches(files, quarantine)
+            say(f"wrote {len(files) - 1} patch(es) to {quarantine}; nothing was applied")
     else:
         raise input_error("evaluate", "it needs one bundle and --evidence DIR, or --log FILE")
     emit(render(report, form), output)
@@ -151,27 +151,3 @@ def _logs(paths: Sequence[Path], output: Path | None, data: Sequence[Path]) -> l
         raise input_error("--log", "standard input is closed")
     refuse_overwriting(output, [*files, "/dev/stdin" if from_stdin else None], data)
     return [*files, sys.stdin.buffer] if from_stdin else [*files]
-
-
-def _write_patches(files: dict[str, str], folder: Path) -> None:
-    """An earlier patch for a node that has since been cleared must not be left lying there."""
-    try:
-        present = sorted(folder.iterdir()) if folder.exists() else []
-        earlier = read_text(folder / "README.md") if (folder / "README.md").is_file() else ""
-        ours = earlier.startswith(TITLE) and all(
-            path.name == "README.md" or f"--patch-file {path.name}\n" in earlier for path in present
-        )
-        if present and not ours:
-            raise input_error(
-                str(folder),
-                "this holds other files than quarantine patches, so it is left alone",
-                "name a new or an empty folder",
-            )
-        for path in present:
-            if path.name not in files:
-                path.unlink()
-    except OSError as error:
-        raise os_error(folder, "write the patches", error) from None
-    for name, text in files.items():
-        write_atomically(folder / name, text.encode())
-    say(f"wrote {len(files) - 1} patch(es) to {folder}; nothing was applied")

@@ -140,6 +140,28 @@ def input_flags(
         Path | None,
         Option(metavar="REPORT", help="Sweep only what this JSON report leaves open, and new nodes."),
     ] = None,
+    campaign: Annotated[
+        str, Option(metavar="NAME", help="Test in stages: fabric, acceptance, or one from --data.")
+    ] = "",
+    previous: Annotated[
+        Path | None, Option(metavar="REPORT", help="With --campaign: the JSON report of the step before.")
+    ] = None,
+    topology: Annotated[
+        list[str] | None,
+        Option(
+            metavar="LABEL", help="A node label that names switches or racks. Repeatable, the widest first."
+        ),
+    ] = None,
+    repaired: Annotated[
+        list[str] | None,
+        Option(
+            metavar="NODE",
+            help="Test it afresh, even while cordoned. Or a group, as LABEL=VALUE. Repeatable.",
+        ),
+    ] = None,
+    max_gpu_hours: Annotated[
+        float | None, Option(metavar="N", help="Plan no step that could take a campaign past this.")
+    ] = None,
     settings: Annotated[
         list[str] | None,
         Option("--set", metavar="NAME=VALUE", help="A catalog parameter; see `list`. Repeatable."),
@@ -204,6 +226,11 @@ def input_flags(
         rounds=rounds,
         max_parallel=max_parallel,
         retest=retest,
+        campaign=campaign,
+        previous=previous,
+        topology=[label.strip() for given in topology or () for label in given.split(",")],
+        repaired=[name.strip() for given in repaired or () for name in given.split(",")],
+        max_gpu_hours=max_gpu_hours,
         only=[name.strip() for given in only or () for name in given.split(",")],
         parameters=pairs("--set", settings),
         run_id=_or_variable(run_id, "AICR_RUN_ID"),

@@ -21,7 +21,7 @@ from aicr_compile.core.yamlwrite import dump
 
 
 def list_command(data: DataFolders = None, no_builtin_overlays: NoBuiltin = False) -> None:
-    """Show the checks, the qualified combinations, and the parameters.
+    """Show the checks, the campaigns, the qualified combinations, and the parameters.
 
     \b
     Example:
@@ -38,6 +38,10 @@ def list_command(data: DataFolders = None, no_builtin_overlays: NoBuiltin = Fals
     parameters = [(name, item.string("description")) for name, item in catalog["parameters"].items()]
     tables = (
         (("Check", "What it measures"), checks),
+        (
+            ("Campaign", "What it runs"),
+            [(name, item.string("description")) for name, item in catalog["campaigns"].items()],
+        ),
         (HEADER, matrix),
         (("--set", "What it changes"), parameters),
     )
@@ -59,7 +63,14 @@ def resolve_command(inputs: Inputs, output: OutputFile = None) -> None:
     Example:
       aicr-compile resolve --service eks --accelerator h100 --intent training
     """
-    read = (inputs.recipe, inputs.inventory, inputs.retest, inputs.trainer_manifests, *inputs.crds)
+    read = (
+        inputs.recipe,
+        inputs.inventory,
+        inputs.retest,
+        inputs.previous,
+        inputs.trainer_manifests,
+        *inputs.crds,
+    )
     refuse_overwriting(output, read, inputs.data)
     resolved = resolve_recipe(options_of(inputs), sources_of(inputs))
     resolved.problems.stop_on_errors(inputs.strict)

@@ -16,7 +16,7 @@ Commands = dict[str, Callable[..., None]]
 # In the order that help lists them.
 COMMANDS = (
     *("list", "resolve", "build", "explain", "verify", "diff", "lock", "images", "push"),
-    *("inventory", "run", "collect", "cleanup", "gc", "rbac", "evaluate"),
+    *("inventory", "accept", "run", "collect", "cleanup", "gc", "rbac", "evaluate"),
 )
 
 
@@ -26,6 +26,10 @@ def _command(name: str) -> Callable[..., None]:
         from aicr_compile.cli.building import build_command
 
         return build_command
+    if name == "accept":
+        from aicr_compile.cli.accepting import accept_command
+
+        return accept_command
     if name == "evaluate":
         from aicr_compile.cli.evaluating import evaluate_command
 

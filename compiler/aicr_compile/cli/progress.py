@@ -14,8 +14,8 @@ from aicr_compile.applier.driver import Counts
 from aicr_compile.cli.output import say
 from aicr_compile.core.duration import format_duration
 from aicr_compile.core.markup import printable
-from aicr_compile.evaluator.evaluate import with_tolerance
 from aicr_compile.evaluator.evidence import read_evidence
+from aicr_compile.evaluator.rounds import with_tolerance
 from aicr_compile.evaluator.runs import judge_run
 from aicr_compile.formats.bundle import Bundle, RunSpec
 from aicr_compile.reports.common import figure

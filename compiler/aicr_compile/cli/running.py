@@ -12,6 +12,7 @@ from typing import Annotated, NamedTuple
 
 from typer import Option
 
+from aicr_compile.api.evaluating import judge_bundle
 from aicr_compile.api.running import RunRequest, attempts_on_file, carry_out, find_resumption, gather
 from aicr_compile.applier.runner import RunOptions, rehearse_bundle
 from aicr_compile.applier.session import Session
@@ -23,8 +24,8 @@ from aicr_compile.cli.progress import Progress
 from aicr_compile.core.duration import parse_duration
 from aicr_compile.core.errors import input_error
 from aicr_compile.core.files import check_writable
-from aicr_compile.evaluator.evaluate import Rules, evaluate_bundle
-from aicr_compile.evaluator.evidence import EvidenceFolder
+from aicr_compile.evaluator.evaluate import Rules
+from aicr_compile.evaluator.rounds import refuse_foreign_report
 from aicr_compile.formats.files import read_sweep_report
 from aicr_compile.formats.stored import StoredBundle
 from aicr_compile.formats.threshold import parse_tolerance
@@ -132,7 +133,7 @@ def run_command(
     ] = False,
     keep: Annotated[bool, Option("--keep", help="Leave the namespaces for `cleanup`.")] = False,
     previous: Annotated[
-        Path | None, Option(metavar="REPORT", help="The JSON report of a sweep's earlier rounds.")
+        Path | None, Option(metavar="REPORT", help="The JSON report of the round or step before.")
     ] = None,
     tolerance: Tolerance = None,
     form: ReportFormat = "text",
@@ -149,8 +150,8 @@ def run_command(
     check_format(form)
     bundle, earlier = StoredBundle(folder), read_sweep_report(previous) if previous else None
     allowed = None if tolerance is None else parse_tolerance(tolerance)
-    if earlier and not bundle.index.sweep:
-        raise input_error("--previous", "only a sweep has earlier rounds to merge")
+    if earlier:
+        refuse_foreign_report(earlier, bundle.index)
     if attempt and not resume:
         raise input_error("--attempt", "this goes with --resume")
     if dry_run and resume:
@@ -180,7 +181,7 @@ def run_command(
     code = OK
     if outcome.saved or resumption:
         rules = Rules(previous=earlier, tolerance=allowed, attempt=made.id)
-        report = evaluate_bundle(bundle.index, EvidenceFolder(evidence), rules).report
+        report = judge_bundle(bundle.index, evidence, rules).report
         emit(render(report, form))
         code = BY_VERDICT[report.verdict]
     leaving = exit_for(outcome.problems, code)

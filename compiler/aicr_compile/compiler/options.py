@@ -35,6 +35,11 @@ class NodeOptions(NamedTuple):
     sweep: bool
     rounds: int | None
     max_parallel: int | None
+    topology: Sequence[str] = ()
+    repaired: Sequence[str] = ()
+    campaign: str = ""
+    seed: str = ""  # which pairs meet in a campaign
+    max_gpu_hours: float | None = None
 
 
 class RenderOptions(NamedTuple):

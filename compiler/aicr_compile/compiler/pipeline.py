@@ -1,5 +1,6 @@
 """The compiler, stage by stage. Values in, a bundle out: no file, clock, network or environment."""
 
+from collections.abc import Mapping
 from typing import NamedTuple
 
 from aicr_compile.compiler.catalog.catalog import Catalog
@@ -14,6 +15,7 @@ from aicr_compile.compiler.plan.detect import detect_criteria
 from aicr_compile.compiler.plan.inventory import Inventory, read_inventory
 from aicr_compile.compiler.plan.option_checks import check_options
 from aicr_compile.compiler.plan.plan import Fleet, Means, make_plan
+from aicr_compile.compiler.plan.planned import Plan
 from aicr_compile.compiler.render.common import RUNTIME_IMAGE
 from aicr_compile.compiler.render.interface import Context
 from aicr_compile.compiler.render.trainer import render_trainer
@@ -35,6 +37,14 @@ class Resolved(NamedTuple):
     problems: Problems
 
 
+class Planned(NamedTuple):
+    """What the stages up to planning give."""
+
+    resolved: Resolved
+    lock: Mapping[str, Located]
+    plan: Plan
+
+
 def resolve_recipe(options: Options, sources: Sources) -> Resolved:
     """The catalog, the inventory, and the recipe that the criteria or the inventory ask for."""
     problems = Problems(sources.remarks)
@@ -53,15 +63,13 @@ def resolve_recipe(options: Options, sources: Sources) -> Resolved:
     return Resolved(recipe, catalog, inventory, problems)
 
 
-def compile_sources(options: Options, sources: Sources) -> Compiled:
-    """Raises InputError, with every mistake that the stages so far have found."""
-    recipe, catalog, inventory, problems = resolve_recipe(options, sources)
+def plan_sources(options: Options, sources: Sources) -> Planned:
+    """Those, and which runs there are. Nothing is rendered yet."""
+    recipe, catalog, inventory, problems = resolved = resolve_recipe(options, sources)
     if options.render.runtime_image:
         with problems.gathering():
             parse_image(options.render.runtime_image, RUNTIME_IMAGE)
     lock = read_locks([document for layer in sources.layers for document in layer.locks], problems)
-
-    # Plan.
     traits = {name: workload.traits for name, workload in WORKLOADS.items()}
     own_runtimes = {name: runtime for layer in sources.layers for name, runtime in layer.runtimes.items()}
     means, fleet = (
@@ -69,10 +77,17 @@ def compile_sources(options: Options, sources: Sources) -> Compiled:
         Fleet(inventory, sources.previous_report),
     )
     plan = make_plan(recipe, means, fleet, options.checks, options.nodes, problems)
+    return Planned(resolved, lock, plan)
+
+
+def compile_sources(options: Options, sources: Sources) -> Compiled:
+    """Raises InputError, with every mistake that the stages so far have found."""
+    (recipe, catalog, _, problems), lock, plan = plan_sources(options, sources)
 
     # Render. What users wrote is validated first, so that the rest can rely on its shape.
+    retest, campaign = (plan.sweep.retest, plan.sweep.campaign) if plan.sweep else (0, None)
     context = Context(
-        catalog, options.render, plan.placement, plan.sweep.retest if plan.sweep else 0, problems
+        catalog, options.render, plan.placement, retest, campaign.step if campaign else 0, problems
     )
     drafts = draft_checks(context, plan.runs)
     for draft in (draft for draft in drafts.values() if draft.is_whole):

@@ -5,7 +5,8 @@ from typing import Literal
 # fmt: off
 Code = Literal[
     # Thresholds
-    "threshold-met", "threshold-missed", "metric-missing", "metric-unreadable", "outlier",
+    "threshold-met", "threshold-missed", "metric-missing", "metric-unreadable",
+    "metric-measured", "no-floor", "like-runs-met", "like-runs-missed", "passed-earlier", "outlier",
     # How the program ended
     "benchmark-failed", "deadline-passed",
     "hung-again", "never-began", "killed", "cuda-mismatch", "library-missing",

@@ -3,12 +3,14 @@
 import re
 from collections.abc import Sequence
 
+from msgspec import UNSET
 from msgspec.structs import replace
 
 from aicr_compile.core.duration import format_duration
 from aicr_compile.core.moments import moment_of
-from aicr_compile.evaluator.findings import INCONCLUSIVE, NOTE, Finding
+from aicr_compile.evaluator.findings import INCONCLUSIVE, NOTE, PASS, Finding
 from aicr_compile.evaluator.parsers.interface import Figure, Reading
+from aicr_compile.evaluator.peers import PEER_CODES
 from aicr_compile.evaluator.results import findings_of, set_findings
 from aicr_compile.evaluator.thresholds import judge_thresholds
 from aicr_compile.formats.demand import Demand
@@ -21,24 +23,43 @@ _UNCODED_COMPARISON = re.compile(r", which (meets|misses) [<>=!]")
 
 def judged_again(run: ReportedRun, thresholds: Sequence[Threshold]) -> ReportedRun:
     """A run of an earlier round. Its figures stand, and so does all else that was found."""
-    again, findings = replace(run, previous=True, thresholds=list(thresholds)), findings_of(run)
+    again = replace(run, previous=True, thresholds=list(thresholds))
+    if list(thresholds) == run.thresholds:
+        return again
+    findings = findings_of(run)
+    measure = None if thresholds else run.measure
+    again.no_floor = [measure] if measure else UNSET
     kept = [finding for finding in findings if not _is_comparison(finding)]
     # With no comparison, its figures were missing or only provisional.
-    if list(thresholds) == run.thresholds or (len(kept) == len(findings) and run.verdict != "pass"):
+    if len(kept) == len(findings) and run.verdict != "pass":
         return again
-    units = {threshold.metric: threshold.unit for threshold in thresholds}
+    units = {measure.name: measure.unit} if measure else {item.metric: item.unit for item in thresholds}
     figures = {
         name: [Figure(value, f"{name} was {value:.12g} {units[name]}".rstrip(), "Test these nodes again.")]
         for name, value in run.metrics.items()
         if value is not None and name in units
     }
-    demand = Demand([], [threshold.limit for threshold in thresholds], hosts=len(run.nodes))
+    demand = Demand(
+        [{"name": measure.name}] if measure else [],
+        [threshold.limit for threshold in thresholds],
+        hosts=len(run.nodes),
+    )
     set_findings(again, [*kept, *judge_thresholds(Reading(figures, []), demand)])
     return again
 
 
+def compacted(run: ReportedRun) -> ReportedRun:
+    """An earlier step's run keeps its figures and its doubts, but not its ranks, its curve or its proofs."""
+    run.ranks, run.curve = UNSET, UNSET
+    if proofs := [finding for finding in findings_of(run) if finding.verdict == PASS]:
+        kept = [finding for finding in findings_of(run) if finding.verdict != PASS]
+        if len(proofs) > 1 or proofs[0].code != "passed-earlier":
+            set_findings(run, [*kept, Finding("passed-earlier", PASS, "its step's report has its proofs")])
+    return run
+
+
 def _is_comparison(finding: Finding) -> bool:
-    if finding.code in ("threshold-met", "threshold-missed"):
+    if finding.code in ("threshold-met", "threshold-missed", "metric-measured", *PEER_CODES):
         return True
     return str(finding.code) == "uncoded" and bool(_UNCODED_COMPARISON.search(finding.message))
 

@@ -18,14 +18,15 @@ _AFTERWARDS = (
     f"A GPU patch sets the whole of `{HAMI_CORDON}`. "
     "If someone has added to it since the run, add that here first.",
     f"Each patch also sets the label `{QUARANTINED}`, which keeps away runs that name no node. "
-    f"After a repair, undo the cordon and run `kubectl label node NAME {QUARANTINED}-`.",
+    "After a repair, test the node again with `--repaired NAME`. Once it is healthy, "
+    f"undo the cordon and run `kubectl label node NAME {QUARANTINED}-`.",
 )
 
 
 def quarantine_files(evaluation: Evaluation, bundle: Bundle) -> dict[str, str]:
     """A patch for each faulty node, and a README, by their file names."""
     failures: dict[str, list[ReportedRun]] = defaultdict(list)
-    for run in (run for run in evaluation.report.runs if run.verdict == "fail"):
+    for run in (run for run in evaluation.report.runs if run.verdict == "fail" and not run.is_superseded):
         for name in run.nodes:
             failures[name].append(run)
     files, rows, commands = {}, [], []

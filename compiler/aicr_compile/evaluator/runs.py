@@ -18,7 +18,7 @@ from aicr_compile.evaluator.provenance import WatchedLog
 from aicr_compile.evaluator.results import add_finding, reported_run
 from aicr_compile.formats.bundle import INDEX, Bundle, CheckSpec, RunSpec
 from aicr_compile.formats.record import LAUNCHER_LOG, RunRecord
-from aicr_compile.formats.report import ReportedRun
+from aicr_compile.formats.report import ReportedMetric, ReportedRun
 
 
 class Judged(NamedTuple):
@@ -30,6 +30,17 @@ class Judged(NamedTuple):
 
 def judge_run(bundle: Bundle, run: RunSpec, evidence: Evidence | None) -> Judged:
     """With no evidence, or with some that is refused, the run is inconclusive."""
+    judged = _judge(bundle, run, evidence)
+    if not run.thresholds and (metrics := bundle.checks[run.check].metrics):
+        judged.entry.no_floor = [
+            ReportedMetric(metric["name"], metric.get("unit", ""), metric.get("operator", ">=")[0] != "<")
+            for metric in metrics
+            if metric is metrics[0] or metric["name"] in judged.entry.metrics
+        ]
+    return judged
+
+
+def _judge(bundle: Bundle, run: RunSpec, evidence: Evidence | None) -> Judged:
     if not evidence or not (evidence.record or evidence.log):
         return Judged(without_evidence(run, evidence))
     log, record = WatchedLog(evidence.log) if evidence.log else None, evidence.record
@@ -68,6 +79,7 @@ def without_evidence(run: RunSpec, refused: Evidence | None) -> ReportedRun:
 def _identified(entry: ReportedRun, run: RunSpec) -> ReportedRun:
     entry.namespace, entry.workload_digest = run.namespace, run.workload_digest
     entry.transport, entry.nodes = run.transport, run.nodes or entry.nodes
+    entry.stage = run.stage
     return entry
 
 

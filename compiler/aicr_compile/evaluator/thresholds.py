@@ -5,8 +5,9 @@ from collections.abc import Sequence
 
 from aicr_compile.evaluator.findings import FAIL, INCONCLUSIVE, PASS, Finding, lacks
 from aicr_compile.evaluator.parsers.interface import Figure, Reading
-from aicr_compile.formats.demand import Demand, Limit
+from aicr_compile.formats.demand import Demand, Limit, Metric
 
+_FIND_IT = "Read the log, and check how the metric is found."
 _HOLDS = {
     ">=": operator.ge,
     ">": operator.gt,
@@ -33,10 +34,18 @@ def judge_thresholds(reading: Reading, demand: Demand) -> list[Finding]:
             findings.append(_compare(_worst_against(limit, figures), limit))
         elif not explained:
             message = f"the output gives no figure for {limit['metric']}"
-            findings.append(
-                lacks("metric-missing", message, "Read the log, and check how the metric is found.")
-            )
+            findings.append(lacks("metric-missing", message, _FIND_IT))
+    if demand.metrics and not demand.limits and not explained:
+        findings.append(_measured(reading, demand.metrics[0]))
     return findings
+
+
+def _measured(reading: Reading, metric: Metric) -> Finding:
+    """With no floor there must still be a figure, for like runs to be compared by."""
+    if not (figures := reading.figures.get(metric["name"])):
+        return lacks("metric-missing", f"the output gives no figure for {metric['name']}", _FIND_IT)
+    worst = _least_favourable(figures, metric.get("operator", ">="))
+    return Finding("metric-measured", PASS, worst.statement, "", worst.lines)
 
 
 def worst_figures(reading: Reading, demand: Demand) -> dict[str, float | None]:

@@ -11,8 +11,10 @@ from aicr_compile.core.hashing import digest_of, sha256
 from aicr_compile.core.located import Json
 from aicr_compile.core.model import Model
 from aicr_compile.core.names import GPU
+from aicr_compile.formats.campaign import CampaignStep, SizeFloor
 from aicr_compile.formats.demand import BURN_IN_SECONDS, Demand, Metric, Settings, Transport
 from aicr_compile.formats.threshold import Threshold
+from aicr_compile.formats.topology import Layout, NodeGroup
 
 INDEX = "bundle.json"
 CHECKSUMS = "checksums.txt"
@@ -118,6 +120,12 @@ class RunSpec(Model):
     files: Annotated[list[str], Meta(min_length=2)]
     gpu_resource: str = GPU
     queueing: Queueing | UnsetType = UNSET
+    stage: str | UnsetType = UNSET  # of a campaign
+
+    @property
+    def worst_gpu_hours(self) -> float:
+        """If it lasts until its deadline."""
+        return self.node_count * self.gpus_per_node * self.deadline_seconds / 3600
 
     @property
     def longest_seconds(self) -> int:
@@ -138,6 +146,7 @@ class ExcludedNode(Model):
     name: NodeName
     reason: str
     checks: list[str]
+    faulty: bool | UnsetType = UNSET  # In a campaign: it has fewer devices than its type.
 
 
 class Unpinned(Model):
@@ -171,6 +180,15 @@ class Sweep(Model):
     checks: list[str]
     nodes: list[NodeName]
     thresholds: dict[str, list[Threshold]] = {}  # by check, since a retest may have no run of one
+    floors: dict[str, list[SizeFloor]] | UnsetType = UNSET  # in their place, where runs differ in size
+    groups: list[NodeGroup] | UnsetType = UNSET
+    levels: dict[str, list[str]] | UnsetType = UNSET  # by check: the labels of its groups, the widest first
+    repaired: list[NodeName] | UnsetType = UNSET  # Their runs in earlier bundles stop counting.
+    campaign: CampaignStep | UnsetType = UNSET
+
+    def layout(self, check: str) -> Layout:
+        """The groups that count for this check."""
+        return Layout(self.groups or (), (self.levels or {}).get(check, ()))
 
 
 class Bundle(Model):

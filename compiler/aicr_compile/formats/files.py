@@ -44,5 +44,5 @@ def read_sweep_report(path: Path) -> Report:
     report = report_from(read_json(path), str(path))
     if report.nodes is UNSET:
         hint = "use `evaluate --format json` on a bundle built with --sweep"
-        raise input_error(str(path), "this is not the report of a sweep", hint)
+        raise input_error(str(path), "this is not the report of a sweep or a campaign", hint)
     return report

@@ -5,10 +5,14 @@ from typing import Any, Literal
 from msgspec import UNSET, UnsetType
 
 from aicr_compile.core.constraints import ConstraintResult
+from aicr_compile.core.errors import abbreviate
+from aicr_compile.core.markup import count
 from aicr_compile.core.model import Model, read_model
 from aicr_compile.formats.bundle import Digest, NodeName
+from aicr_compile.formats.campaign import ReportedCampaign
 from aicr_compile.formats.record import ClusterIdentity, FailedNode
 from aicr_compile.formats.threshold import Threshold
+from aicr_compile.formats.topology import Cause, CauseKind, NodeGroup
 
 Verdict = Literal["pass", "fail", "inconclusive", "skipped"]
 NodeStatus = Literal["faulty", "suspect", "untested", "healthy"]
@@ -94,6 +98,14 @@ class ReportedAttempt(Model):
     cut_short: bool = False
 
 
+class ReportedMetric(Model):
+    """Something that a run measured, and that has no threshold."""
+
+    name: str
+    unit: str
+    more_is_better: bool
+
+
 class ReportedRun(Model):
     """The verdict on one run, or on a check that was skipped."""
 
@@ -123,6 +135,10 @@ class ReportedRun(Model):
     outlier: bool | UnsetType = UNSET
     misplaced: bool | UnsetType = UNSET  # it is no test of the nodes that it names
     previous: bool | UnsetType = UNSET  # of an earlier round
+    step: int | UnsetType = UNSET  # of a campaign
+    stage: str | UnsetType = UNSET
+    no_floor: list[ReportedMetric] | UnsetType = UNSET  # so these are compared with like runs
+    repaired: list[str] | UnsetType = UNSET  # those of its nodes that have been repaired since
 
     def __post_init__(self) -> None:
         self.metrics = {CURVE_METRIC: None} | self.metrics
@@ -133,9 +149,21 @@ class ReportedRun(Model):
         return next(iter(self.thresholds), None)
 
     @property
+    def measure(self) -> ReportedMetric | None:
+        """What that threshold is of; or, with no floor, the check's first metric."""
+        if headline := self.headline:
+            return ReportedMetric(headline.metric, headline.unit, headline.is_floor)
+        return next(iter(self.no_floor or ()), None)
+
+    @property
     def figure(self) -> float | None:
-        """What was measured for that threshold."""
-        return self.metrics.get(self.headline.metric) if self.headline else None
+        """What was measured of that."""
+        return self.metrics.get(measure.name) if (measure := self.measure) else None
+
+    @property
+    def is_superseded(self) -> bool:
+        """Whether a repair has made it history. A pass still counts for the other nodes."""
+        return bool(self.repaired) and self.verdict != "pass"
 
 
 class ReportedNode(Model):
@@ -147,6 +175,35 @@ class ReportedNode(Model):
     checks: dict[str, NodeStatus]
     gpus: list[ReportedGpu] | UnsetType = UNSET
     odd_versions: list[str] | UnsetType = UNSET  # how its driver or VBIOS differs from most of the fleet's
+    shortage: str | UnsetType = UNSET  # of devices, which makes it faulty until it is repaired
+    repaired_at: int | UnsetType = UNSET  # the campaign's step
+    left_out: list[str] | UnsetType = UNSET  # of these checks of the latest bundle
+    gone: bool | UnsetType = UNSET  # The latest bundle's inventory lacked it.
+
+
+class ReportedGroup(NodeGroup):
+    """The verdict on a switch, a rack or an NVLink domain."""
+
+    value: str
+    status: NodeStatus
+    reason: str
+
+
+class ReportedCause(Model):
+    """Why runs failed; or, among the doubts, why they may have."""
+
+    kind: CauseKind
+    check: str
+    nodes: list[str]
+    groups: list[str]  # each as LABEL=PATH, with slashes between the values of its path
+    runs: list[str]  # the failures that it explains
+    message: str
+    next: str
+
+    @property
+    def cause(self) -> Cause:
+        """Without its evidence."""
+        return Cause(self.kind, tuple(self.nodes), tuple(self.groups))
 
 
 class Report(Model):
@@ -167,6 +224,23 @@ class Report(Model):
     notes: list[str] = []
     nodes: list[ReportedNode] | UnsetType = UNSET  # of a sweep
     retest: int | UnsetType = UNSET
+    groups: list[ReportedGroup] | UnsetType = UNSET
+    causes: list[ReportedCause] | UnsetType = UNSET
+    doubts: list[ReportedCause] | UnsetType = UNSET
+    campaign: ReportedCampaign | UnsetType = UNSET
+
+    def unfinished_business(self) -> dict[str, str]:
+        """What keeps it from passing though no run or node does: each demand, and how it is missed."""
+        found = {}
+        if self.campaign and not self.campaign.done:
+            found["the campaign is done"] = f"the campaign is not done: step {self.campaign.step + 1} follows"
+        for stage in self.campaign.stages if self.campaign and self.campaign.done else ():
+            if stage.missing:
+                message = f"{count(len(stage.missing), 'node')} did not pass the stage {stage.name}"
+                found[f"every node passed {stage.name}"] = f"{message}: {abbreviate(stage.missing)}"
+        if self.strict and any(run.no_floor and run.verdict == "pass" for run in self.runs):
+            found["every run had a floor"] = "--strict takes no run that had no floor"
+        return found
 
 
 def report_from(data: Any, source: str) -> Report:

@@ -44,6 +44,13 @@ def where(report: Report) -> str:
 def origin(report: Report) -> list[tuple[str, str]]:
     """Labelled lines on which evidence this is."""
     lines = [("Date", when(report)), ("Cluster", where(report))]
+    if campaign := report.campaign:
+        lines.append(
+            (
+                "Campaign",
+                f"{campaign.name}, {'done at' if campaign.done else 'not done after'} step {campaign.step}",
+            )
+        )
     if report.attempt and report.attempts and (report.attempt.id != UNRECORDED or len(report.attempts) > 1):
         number = report.attempts.index(report.attempt) + 1 if report.attempt in report.attempts else "?"
         lines.append(("Attempt", f"{report.attempt.id} ({number} of {len(report.attempts)})"))
@@ -52,14 +59,14 @@ def origin(report: Report) -> list[tuple[str, str]]:
 
 def counted_verdict(run: ReportedRun) -> str:
     """For formats that list tests. What an earlier round left open counts through its nodes alone."""
-    return "skipped" if run.previous and run.verdict == "inconclusive" else run.verdict
+    return "skipped" if run.is_superseded or (run.previous and run.verdict == "inconclusive") else run.verdict
 
 
 def figure(run: ReportedRun) -> str:
     """The run's main measurement."""
-    if run.figure is None or not run.headline:
+    if run.figure is None or not run.measure:
         return "-"
-    unit = run.headline.unit
+    unit = run.measure.unit
     return f"{run.figure:.2f} {unit}" if unit == "GB/s" else f"{run.figure:.6g} {unit}".rstrip()
 
 
@@ -119,6 +126,7 @@ def noteworthy(report: Report) -> list[ReportedRun]:
     if report.nodes is UNSET:
         return list(report.runs)
     runs = [run for run in report.runs if run.verdict != "pass" or run.outlier or run.other_failures]
+    runs = [run for run in runs if not run.is_superseded]
     return sorted(runs, key=lambda run: ("fail", "skipped", "inconclusive", "pass").index(run.verdict))
 
 
@@ -142,6 +150,11 @@ def other_cases(report: Report) -> Iterator[Case]:
     for node in report.nodes or ():
         verdict = {"healthy": "pass", "untested": "inconclusive"}.get(node.status, "fail")
         yield Case("nodes", node.name, verdict, f"{node.status}: {node.reason}")
+    for group in report.groups or ():
+        verdict = {"healthy": "pass", "untested": "skipped"}.get(group.status, "fail")
+        yield Case("groups", group.id, verdict, f"{group.status}: {group.reason}")
+    for demand, message in report.unfinished_business().items() if report.verdict == "inconclusive" else ():
+        yield Case("coverage", demand, "inconclusive", message)
     if report.verdict == "inconclusive" and (
         skipped := [run.check for run in report.runs if run.verdict == "skipped"]
     ):

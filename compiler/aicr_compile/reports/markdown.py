@@ -28,6 +28,10 @@ def render(report: Report) -> str:
     ]
     tables = (
         (
+            ("Cause", "Next"),
+            [(markdown(cause.message), markdown(cause.next)) for cause in report.causes or ()],
+        ),
+        (
             ("Node", "Status", "Reason"),
             [(code(node.name), node.status, markdown(node.reason)) for node in nodes],
         ),

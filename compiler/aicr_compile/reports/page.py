@@ -97,12 +97,14 @@ def _fleet(report: Report) -> list[str]:
     ]
     by_check: dict[str, list[float]] = {}
     for run in report.runs:
-        if run.figure is not None:
+        if run.figure is not None and run.headline and len(run.nodes) <= 2:
             by_check.setdefault(run.check, []).append(run.figure)
-    thresholds = {run.check: run.headline for run in report.runs if run.headline}
+    thresholds = {run.check: run.headline for run in report.runs if run.headline and len(run.nodes) <= 2}
     for check, figures in by_check.items():
         title = "Bandwidth histogram" if thresholds[check].unit == "GB/s" else "Histogram"
         parts += [f"<h2>{title}: {_text(check)}</h2>", charts.histogram(figures, thresholds[check])]
+    if causes := [(_text(cause.message), _text(cause.next)) for cause in report.causes or ()]:
+        parts += ["<h2>Causes</h2>", _table(("Cause", "Next"), causes)]
     table = _table(("Node", "Status", "Reason"), rows)
     return [*parts, *(["<h2>Nodes that need a look</h2>", table] if table else [])]
 

@@ -62,6 +62,8 @@ def render(report: Report) -> str:
             for item in report.constraints
         )
         sections.append(["Constraints", *(line for wrapped in lines for line in wrapped)])
+    for cause in report.causes or ():
+        sections.append([*_wrap(cause.message, "Cause: "), *_wrap(cause.next, "Next:  ")])
     if nodes := unsettled_nodes(report):
         sections.append(
             [

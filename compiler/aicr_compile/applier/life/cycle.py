@@ -63,6 +63,7 @@ class Life(NamedTuple):
     saved: bool = False
     delete_was_tried: bool = False
     problems: tuple[str, ...] = ()
+    mishap: str = ""  # the one of them that only says why the run came to no result
     warnings: tuple[str, ...] = ()
     unfinished: str = ""  # for `collect`, which may be early
 
@@ -184,7 +185,8 @@ def _ended(life: Life, ending: Ending, view: View, terms: Terms) -> Life:
         return life._replace(unfinished=f"{name} has not finished; --wait waits for it")
     if ending.is_finished or (ending.shortened and ending.shortened.like_runs >= ENOUGH_LIKE_RUNS):
         return life
-    return life.with_problem(": ".join(filter(None, (name, ending.outcome, ending.detail))))
+    mishap = ": ".join(filter(None, (name, ending.outcome, ending.detail)))
+    return life._replace(mishap=mishap).with_problem(mishap)
 
 
 def _saved(life: Life, result: Result, view: View, terms: Terms) -> Life:

@@ -98,6 +98,13 @@ class Catalog:
             for model in check.entry.list("runsLike"):
                 expect(model, "checks")
             _check_check(check, problems)
+        for stage in (stage for campaign in self["campaigns"].values() for stage in campaign.list("stages")):
+            expect(stage.get("check"), "checks")
+            expect(stage.get("campaign"), "campaigns")
+            if sum(bool(stage.get(key)) for key in ("check", "fromRecipe", "campaign")) != 1:
+                problems.error(stage.at, "a stage needs just one of `check`, `fromRecipe` and `campaign`")
+            elif stage.get("campaign") and len(stage.map()) > 1:
+                problems.error(stage.at, "a stage that names a `campaign` takes its stages as they are")
         for floor in self["floors"].values():
             expect(floor["check"], "checks")
             known = self.checks[name].metrics if (name := floor.string("check")) in self.checks else []

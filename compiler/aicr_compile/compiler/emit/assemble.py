@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from aicr_compile.compiler.emit.layout import Contents, Extras, Format, kustomization
 from aicr_compile.compiler.emit.stamping import StampedRun
 from aicr_compile.compiler.pin.pinner import Pinner
-from aicr_compile.compiler.plan.plan import Plan
+from aicr_compile.compiler.plan.planned import Plan
 from aicr_compile.compiler.plan.requested import cluster_constraints
 from aicr_compile.compiler.render.workloads import Template
 from aicr_compile.compiler.resolve.draft import is_enabled
@@ -51,7 +51,7 @@ class Compiled:
         problems: Problems,
     ) -> None:
         self.recipe, self.runs, self.pinner, self.problems = recipe, runs, pinner, problems
-        self._plan, self._trainer, self._format = plan, trainer, output_format
+        self.plan, self._trainer, self._format = plan, trainer, output_format
         self._stamps = list(dict.fromkeys(run.stamp for run in runs))
         self._objects = {run.planned.name: self._marked(run) for run in runs}
         self._emitter = Emitter(stamp.objects.in_order() for stamp in self._stamps)
@@ -89,8 +89,8 @@ class Compiled:
             constraints=[_constraint(item) for item in cluster_constraints(self.recipe)],
             checks={template.check.name: _check_spec(template) for template in templates},
             runs=runs,
-            skipped=self._plan.skipped,
-            excluded_nodes=self._plan.excluded,
+            skipped=self.plan.skipped,
+            excluded_nodes=self.plan.excluded,
             images=sorted(self.pinner.images),
             unpinned=self.pinner.unpinned,
             allow_unpinned=self.pinner.options.allow_unpinned,
@@ -106,10 +106,10 @@ class Compiled:
                 name: HamiNode(
                     sorted(card.uuid for card in hami.cards), list(hami.cordoned), bool(hami.honours_cordon)
                 )
-                for name, node in self._plan.nodes.items()
+                for name, node in self.plan.nodes.items()
                 if (hami := node.hami)
             },
-            sweep=self._plan.sweep,
+            sweep=self.plan.sweep,
         )
         index.digest = bundle_digest(index.as_json())
         return index
@@ -181,6 +181,7 @@ class Compiled:
                 name=run.planned.name,
                 namespace=run.namespace,
                 wave=run.planned.wave,
+                stage=run.planned.stage or msgspec.UNSET,
                 nodes=list(run.planned.node_names),
                 files=[
                     f"{folder}/{file}"

@@ -1,5 +1,6 @@
 """The bundle's README: what will run, where, on how many GPUs and against which floor."""
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
@@ -56,7 +57,7 @@ def _summary(bundle: Bundle) -> str:
     runs, grouped = bundle.runs, waves(bundle.runs).values()
     criteria = ", ".join(f"{key} {code(value)}" for key, value in bundle.criteria.items() if value != "any")
     most_gpus = max(sum(map(_gpus, wave)) for wave in grouped)
-    hours = sum(_gpus(run) * run.deadline_seconds for run in runs) / 3600
+    hours = sum(run.worst_gpu_hours for run in runs)
     duration = format_duration(sum(max(run.longest_seconds for run in wave) for wave in grouped))
     lines = [
         f"Compiled by aicr-compile for {criteria or 'any platform'}. Do not edit it: "
@@ -65,7 +66,13 @@ def _summary(bundle: Bundle) -> str:
         f"- {count(len(runs), 'run')} in {count(len(grouped), 'wave')}, on up to {most_gpus:,} GPUs at once",
         f"- Worst case, with every run at its deadline: {hours:,.1f} GPU-hours over {duration}",
     ]
-    if bundle.sweep:
+    if bundle.sweep and bundle.sweep.campaign:
+        stages = Counter(run.stage or "" for run in runs)
+        held = ", ".join(f"{count(number, 'run')} of {code(stage)}" for stage, number in stages.items())
+        lines.append(
+            f"- Step {bundle.sweep.campaign.step} of the campaign {code(bundle.sweep.campaign.name)}: {held}"
+        )
+    elif bundle.sweep:
         lines += _coverage(bundle, bundle.sweep)
     if bundle.run_id:
         lines.append(f"- Run id: {code(bundle.run_id)}")
@@ -91,18 +98,20 @@ def _coverage(bundle: Bundle, sweep: Sweep) -> list[str]:
 
 
 def _checks(bundle: Bundle) -> str:
+    kinds = {(run.check, run.node_count): run for run in bundle.runs}
+    in_several_sizes = len(kinds) > len(bundle.checks)
     rows = (
         (
-            code(run.check),
+            code(run.check) + (f" on {count(run.node_count, 'node')}" if in_several_sizes else ""),
             code(run.runtime),
             code(run.transport) if run.transport else "not judged",
             "; ".join(
                 f"{markdown(threshold.metric)} {code(threshold.describe())}" for threshold in run.thresholds
             )
-            or "its own rules",
+            or ("like runs: it has no floor" if bundle.checks[run.check].metrics else "its own rules"),
             f"{format_duration(run.timeout_seconds)} ({format_duration(run.deadline_seconds)} with start-up)",
         )
-        for run in {run.check: run for run in bundle.runs}.values()
+        for run in kinds.values()
     )
     return markdown_table(("Check", "Runtime", "Transport", "Must reach", "Time limit"), rows)
 

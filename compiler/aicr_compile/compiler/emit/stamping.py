@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
-from aicr_compile.compiler.plan.plan import PlannedRun
+from aicr_compile.compiler.plan.planned import PlannedRun
 from aicr_compile.compiler.render.common import PLACEHOLDER
 from aicr_compile.compiler.render.workloads import Template
 from aicr_compile.core.hashing import digest_of

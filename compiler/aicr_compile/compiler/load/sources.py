@@ -27,7 +27,7 @@ class InputFiles(NamedTuple):
     builtin_overlays: bool = True
     recipe: str | Path | None = None
     inventory: str | Path | None = None
-    retest: str | Path | None = None
+    previous_report: str | Path | None = None
     trainer_manifests: str | Path | None = None
     crds: Sequence[str | Path] = ()
 
@@ -54,9 +54,9 @@ def load_sources(files: InputFiles) -> Sources:
     if files.inventory:
         with problems.gathering():
             sources = sources._replace(inventory=_dump(Path(files.inventory), _NODE_BULK))
-    if files.retest:
+    if files.previous_report:
         with problems.gathering():
-            sources = sources._replace(previous_report=read_sweep_report(Path(files.retest)))
+            sources = sources._replace(previous_report=read_sweep_report(Path(files.previous_report)))
     if files.trainer_manifests:
         with problems.gathering():
             sources = sources._replace(trainer_manifests=_manifests(Path(files.trainer_manifests)))

@@ -1,9 +1,10 @@
 """Why a GPU node cannot take part in a check."""
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
-from aicr_compile.compiler.plan.inventory import Node, Taint
+from aicr_compile.compiler.plan.inventory import CORDON, Node, Taint
 from aicr_compile.compiler.plan.partial_gpus import why_not_whole
 from aicr_compile.compiler.plan.shape import Shape, is_accelerator
 from aicr_compile.core.located import Json
@@ -15,6 +16,7 @@ class Refusal(NamedTuple):
 
     reason: str
     remedy: str = ""  # should that hold for every node
+    is_fault: bool = False
 
 
 def refusal(node: Node, shape: Shape, tolerations: Sequence[Json]) -> Refusal | None:
@@ -22,6 +24,39 @@ def refusal(node: Node, shape: Shape, tolerations: Sequence[Json]) -> Refusal | 
     if reason := _state(node) or _kind(node, shape):
         return Refusal(reason)
     return _gpus(node, shape) or _other_devices(node, shape) or _taints(node, tolerations)
+
+
+def shortage(node: Node, shape: Shape, most: Mapping[str, int]) -> Refusal | None:
+    """That it has only some of its type's GPUs or fabric devices. `most` is what any like node has."""
+    if not node.ready or _kind(node, shape) or why_not_whole(node) or not (gpus := gpus_of(node, shape)):
+        return None
+    counts = [("GPUs", gpus, shape.fitted_gpus or most[shape.gpu_resource])]
+    if fabric := shape.fabric:
+        usual = min(fabric.number, most[fabric.resource])
+        counts.append(
+            (f"fabric devices ({fabric.resource})", node.allocatable.get(fabric.resource, 0), usual)
+        )
+    found = (
+        f"short of {what}: it advertises {have} of {usual}"
+        for what, have, usual in counts
+        if 0 < have < usual
+    )
+    return next((Refusal(reason, is_fault=True) for reason in found), None)
+
+
+def most_devices(nodes: Iterable[Node], shape: Shape) -> Counter[str]:
+    """Of each resource, among the nodes of this shape's type."""
+    most: Counter[str] = Counter()
+    for node in (node for node in nodes if not _kind(node, shape) and not why_not_whole(node)):
+        for resource, number in {**node.allocatable, shape.gpu_resource: gpus_of(node, shape)}.items():
+            most[resource] = max(most[resource], number)
+    return most
+
+
+def gpus_of(node: Node, shape: Shape) -> int:
+    """Those that it advertises. Under HAMi, allocatable counts sharing slots, not cards."""
+    offered = node.allocatable.get(shape.gpu_resource, 0)
+    return len(node.hami.cards) if node.hami and offered else offered
 
 
 def _state(node: Node) -> str | None:
@@ -88,7 +123,7 @@ def _taints(node: Node, tolerations: Sequence[Json]) -> Refusal | None:
     """With no --toleration, a run tolerates whatever its own nodes carry."""
     if not tolerations:
         return None
-    for taint in node.taints:
+    for taint in (taint for taint in node.taints if taint != CORDON):  # Only a repaired node has that.
         if not any(_tolerates(toleration, taint) for toleration in tolerations):
             return Refusal(f"no --toleration covers its taint {taint.key}:{taint.effect}")
     return None

@@ -14,6 +14,7 @@ from aicr_compile.core.errors import Position, Problems, input_error
 from aicr_compile.core.located import Json, Located, dig, dotted
 from aicr_compile.core.quantity import device_count
 from aicr_compile.core.schema import check_data, schema
+from aicr_compile.formats.record import ClusterIdentity
 
 MIG_DEVICE = "nvidia.com/mig-"
 GPU_PRESENT = "nvidia.com/gpu.present"
@@ -30,6 +31,9 @@ class Taint(NamedTuple):
     key: str
     value: str
     effect: str
+
+
+CORDON = Taint("node.kubernetes.io/unschedulable", "", "NoSchedule")
 
 
 class Node(NamedTuple):
@@ -61,12 +65,21 @@ class Node(NamedTuple):
     def matches(self, selector: Mapping[str, str]) -> bool:
         return selector.items() <= self.labels.items()
 
+    def despite_cordon(self) -> "Node":
+        """For a repaired node: eligible, and with the taint that its runs must then tolerate."""
+        return (
+            self._replace(cordoned=False, taints=tuple(sorted({*self.taints, CORDON})))
+            if self.cordoned
+            else self
+        )
+
 
 class Inventory(NamedTuple):
     at: Position
     nodes: Sequence[Node]  # GPU nodes only, by name
     others: frozenset[str]
     gpu_networks: Sequence[str]
+    cluster: ClusterIdentity  # empty unless `aicr-compile inventory` took it
 
 
 def read_inventory(
@@ -97,7 +110,10 @@ def read_inventory(
     gpu_types = {node.instance_type for node in nodes.values() if node.gpus}
     with_gpus = [nodes[name] for name in sorted(nodes) if _has_gpus(nodes[name], gpu_types, catalog)]
     others = frozenset(nodes.keys() - {node.name for node in with_gpus})
-    return Inventory(Position(dump.file), with_gpus, others, networks)
+    cluster = ClusterIdentity(
+        *(str(dig(dump.documents[0], "cluster", key, default="")) for key in ("id", "server"))
+    )
+    return Inventory(Position(dump.file), with_gpus, others, networks, cluster)
 
 
 def _items(dump: Dump) -> tuple[list[Any], list[Any]]:

@@ -1,25 +1,27 @@
 """Chooses the nodes of each run of a check."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from aicr_compile.compiler.options import NodeOptions
-from aicr_compile.compiler.plan.eligibility import Refusal, refusal
+from aicr_compile.compiler.plan.eligibility import Refusal, most_devices, refusal, shortage
 from aicr_compile.compiler.plan.inventory import Inventory, Node
 from aicr_compile.compiler.plan.option_checks import parse_tolerations
 from aicr_compile.compiler.plan.qualify import QualifiedCheck
 from aicr_compile.compiler.plan.scopes import SCOPES
-from aicr_compile.compiler.plan.scopes.interface import Group, Scope
+from aicr_compile.compiler.plan.scopes.interface import Group, Scope, Turns
 from aicr_compile.compiler.plan.shape import Shape
 from aicr_compile.core.errors import Position, Problems, abbreviate, input_error, suggest
 from aicr_compile.core.located import Located
 from aicr_compile.core.markup import count
 from aicr_compile.formats.bundle import ExcludedNode
 from aicr_compile.formats.report import ReportedNode
+from aicr_compile.formats.topology import Layout
 
 ZONE = "topology.kubernetes.io/zone"
 DEFAULT_ROUNDS = 2
 _ALONE = Refusal("no possible partner: no other eligible node shares its zone, clique and scheduler")
+_NO_GROUP = Refusal("no other eligible node is known to share its group", "--topology names the labels")
 _NO_HEALTHY_PARTNER = Refusal(
     "no possible partner: its pool has no healthy node, so it needs a sweep of its own"
 )
@@ -45,7 +47,7 @@ class NodeChooser:
         )
         self._reported = None if reported is None else {node.name: node for node in reported}
         self._left_out: dict[str, dict[str, Refusal]] = {}  # by check, then node
-        self.sweep = options.sweep or reported is not None
+        self.sweep = options.sweep or bool(options.campaign) or reported is not None
         self.rounds = options.rounds or DEFAULT_ROUNDS
         self.tolerations = parse_tolerations(options.tolerations)
         from_flag = Located.of(dict(options.selector), Position("--node-selector"))
@@ -55,6 +57,13 @@ class NodeChooser:
         self.names = list(self.nodes) if inventory else sorted(set(options.names) - set(self.avoided))
         for name in set(options.names) & set(self.avoided):
             problems.error("--node", f"the recipe's `excludeNodes` lists {name}")
+
+    def begin_again(self, repaired: Collection[str], despite_cordon: Collection[str]) -> None:
+        """The repaired nodes count as new. The others named are eligible though they are cordoned."""
+        if self._reported:
+            self._reported = {name: node for name, node in self._reported.items() if name not in repaired}
+        for name in self.nodes.keys() & {*repaired, *despite_cordon}:
+            self.nodes[name] = self.nodes[name].despite_cordon()
 
     def _in_scope(self, inventory: Inventory) -> dict[str, Node]:
         selector, named, avoided = self.selector.strings(), set(self._options.names), set(self.avoided)
@@ -76,44 +85,76 @@ class NodeChooser:
             self._problems.error(inventory.at, message)
         return scope
 
+    def cap(self, check: QualifiedCheck) -> int | None:
+        """The most nodes that the recipe and the catalog allow in one of its runs."""
+        return min((cap.value for cap in self._caps(check)), default=None)
+
+    def _caps(self, check: QualifiedCheck) -> list[Located]:
+        caps = (self._selection.get("maxNodes"), check.row.get("cre", "nodeCap"))
+        return [cap for cap in caps if cap and cap.value > 0]
+
     def node_count(self, check: QualifiedCheck) -> int:
-        """How many nodes each of its runs has."""
+        """How many nodes each of its runs has; or, where a run takes a whole group, the least."""
         scope = SCOPES[check.parts.scope]
         if self.sweep or not scope.grows:
             return scope.size
+        if scope.whole and not self.names and not self._options.per_run:
+            hint = "pass --inventory, --node or --nodes"
+            raise input_error(
+                check.request.at, f"{check.name} takes a whole {check.parts.scope}, of unknown size", hint
+            )
         wanted = self._options.per_run or len(self._options.names) or scope.size
         if wanted < scope.size:
             flag, hint = ("--nodes", "") if self._options.per_run else ("--node", "add another --node")
             raise input_error(flag, f"{check.name} needs at least {scope.size} nodes, not {wanted}", hint)
-        for cap in (self._selection.get("maxNodes"), check.row.get("cre", "nodeCap")):
-            if cap and 0 < cap.value < scope.size:
+        for cap in self._caps(check):
+            if cap.value < scope.size:
                 raise input_error(cap.at, f"{check.name} needs at least {scope.size} nodes")
-            if cap and 0 < cap.value < wanted:
+            if cap.value < wanted:
                 self._problems.warn(
                     cap.at, f"{check.name} is capped at {cap.value} nodes, not the {wanted} asked for"
                 )
                 wanted = cap.value
         return wanted
 
-    def groups(self, check: QualifiedCheck, shape: Shape, size: int) -> list[Group]:
+    def groups(self, check: QualifiedCheck, shape: Shape, size: int, layout: Layout) -> list[Group]:
         """The nodes of each of its runs. A sweep may give none."""
-        scope = SCOPES[check.parts.scope]
+        scope, turns = SCOPES[check.parts.scope], Turns(self.rounds, layout)
         self._left_out[check.name] = {}
         if not self.names:
             self._require_selector(check, shape)
             return [()]
         pools = self._pools(check, shape)
         if self.sweep:
-            return [group for pool in pools for group in self._sweep_pool(check.name, scope, pool)]
+            return [group for pool in pools for group in self._sweep_pool(check.name, scope, pool, turns)]
+        if scope.whole and not self._options.per_run and not self._options.names:
+            if wholes := [group for pool in pools for group in scope.cover(pool, turns)]:
+                return [max(wholes, key=len)[: self.cap(check)]]
+            raise input_error(
+                check.request.at,
+                f"{check.name} finds no {check.parts.scope} of eligible nodes",
+                _NO_GROUP.remedy,
+            )
         largest = max(pools, key=len, default=[])
         if len(largest) < size:
             self._refuse_too_few(check.name, size, pools)
         if self._options.names and not scope.grows:
-            return [group for pool in pools for group in scope.cover(pool, 1)]
+            return [group for pool in pools for group in scope.cover(pool, turns)]
         if unused := sorted(set(self._options.names) - set(largest[:size])):
             message = f"{check.name} runs on {size} nodes, and leaves out {abbreviate(unused)}"
             self._problems.warn("--node", message, "--sweep tests them all")
         return [tuple(largest[:size])]
+
+    def campaign_pools(self, check: QualifiedCheck, shape: Shape) -> list[list[str]]:
+        """The pools in which it has a possible run. A node that is short of devices is found faulty."""
+        self._left_out[check.name], most = {}, most_devices(self.nodes.values(), shape)
+        pools, least = self._pools(check, shape), SCOPES[check.parts.scope].size
+        for name, node in self.nodes.items():
+            if short := shortage(node, shape, most):
+                self._left_out[check.name][name] = short
+        pools = [[name for name in pool if name not in self._left_out[check.name]] for pool in pools]
+        self._left_out[check.name] |= {name: _ALONE for pool in pools if len(pool) < least for name in pool}
+        return [pool for pool in pools if len(pool) >= least]
 
     def _refuse_too_few(self, check: str, size: int, pools: Sequence[Sequence[str]]) -> None:
         if self._left_out[check]:
@@ -163,12 +204,16 @@ class NodeChooser:
                 ).append(name)
         return [pools[key] for key in sorted(pools)]
 
-    def _sweep_pool(self, check: str, scope: Scope, pool: Sequence[str]) -> Sequence[Group]:
+    def _sweep_pool(self, check: str, scope: Scope, pool: Sequence[str], turns: Turns) -> Sequence[Group]:
         if self._reported is None:
-            wanted, groups, otherwise = pool, scope.cover(pool, self.rounds), _ALONE
+            wanted, groups, otherwise = (
+                pool,
+                scope.cover(pool, turns),
+                _NO_GROUP if scope.whole and pool[1:] else _ALONE,
+            )
         else:
             healthy, wanted = self._healthy_and_doubtful(check, pool)
-            groups, otherwise = scope.retest(wanted, healthy, self.rounds), _NO_HEALTHY_PARTNER
+            groups, otherwise = scope.retest(wanted, healthy, turns), _NO_HEALTHY_PARTNER
         for name in set(wanted).difference(*groups):
             self._left_out[check][name] = otherwise
         return groups
@@ -210,4 +255,6 @@ class NodeChooser:
             excluded.append(
                 ExcludedNode(name, distinct.pop() if len(distinct) == 1 else by_check, list(reasons))
             )
+            for check in (check for check in reasons if self._left_out[check][name].is_fault):
+                excluded[-1].reason, excluded[-1].faulty = reasons[check], True
         return excluded

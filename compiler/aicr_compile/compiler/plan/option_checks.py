@@ -40,17 +40,33 @@ def _check_nodes(nodes: NodeOptions, sources: Sources, problems: Problems) -> No
     ):
         if number is not None and number < 1:
             problems.error(flag, f"must be at least 1, not {number}")
-    if nodes.sweep or sources.previous_report:
+    _check_campaign(nodes, sources, problems)
+    if nodes.sweep or nodes.campaign or sources.previous_report:
         if nodes.per_run not in (None, 2):
             problems.error(
                 "--nodes", "a sweep runs on pairs, or on single nodes, as each check says", "drop --nodes"
             )
         if not sources.inventory and not nodes.names:
-            problems.error("--sweep", "a sweep needs to know its nodes", "pass --inventory FILE")
+            kind = "campaign" if nodes.campaign else "sweep"
+            problems.error(f"--{kind}", f"a {kind} needs to know its nodes", "pass --inventory FILE")
     elif nodes.rounds is not None:
         problems.error("--rounds", "only a sweep has rounds", "add --sweep")
     with problems.gathering():
         parse_tolerations(nodes.tolerations)
+
+
+def _check_campaign(nodes: NodeOptions, sources: Sources, problems: Problems) -> None:
+    for label, times in Counter(nodes.topology).items():
+        if not names.is_label_key(label):
+            problems.error("--topology", f"{label!r} is not a label's key", "give each level its own flag")
+        elif times > 1:
+            problems.error("--topology", f"{label!r} is given twice")
+    if nodes.repaired and not (nodes.campaign or nodes.sweep or sources.previous_report):
+        problems.error("--repaired", "this goes with --campaign, --sweep or --retest")
+    if nodes.max_gpu_hours is not None and not nodes.campaign:
+        problems.error("--max-gpu-hours", "this goes with --campaign")
+    elif nodes.max_gpu_hours is not None and not nodes.max_gpu_hours >= 0:
+        problems.error("--max-gpu-hours", f"{nodes.max_gpu_hours:g} is not a number of hours")
 
 
 def _check_render(render: RenderOptions, problems: Problems) -> None:

@@ -1,29 +1,38 @@
 """Puts the plan together: which runs there are, where, and in which wave."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
+
+from msgspec import UNSET
 
 from aicr_compile.compiler.catalog.catalog import Catalog
 from aicr_compile.compiler.catalog.parameters import check_settings
 from aicr_compile.compiler.options import CheckOptions, NodeOptions
+from aicr_compile.compiler.plan.campaign.planner import begin_step, check_budget, fitted, next_runs
+from aicr_compile.compiler.plan.campaign.stages import Stages, read_stages
 from aicr_compile.compiler.plan.hami import HAMI_VERSION
-from aicr_compile.compiler.plan.inventory import Inventory, Node
+from aicr_compile.compiler.plan.inventory import Inventory
 from aicr_compile.compiler.plan.nodes import NodeChooser
 from aicr_compile.compiler.plan.nothing_to_run import SEE_THE_LIST, why_no_check
 from aicr_compile.compiler.plan.parts import find_parts, refuse_shared_short_names
-from aicr_compile.compiler.plan.qualify import QualifiedCheck, Qualifier
+from aicr_compile.compiler.plan.planned import Placement, Plan, PlannedCheck, PlannedRun
+from aicr_compile.compiler.plan.previous import check_previous, newly_repaired, still_in_repair
+from aicr_compile.compiler.plan.qualify import Qualifier
+from aicr_compile.compiler.plan.remarks import warn_of_floor, warn_of_row
 from aicr_compile.compiler.plan.requested import RequestedCheck, read_requests
 from aicr_compile.compiler.plan.scopes.interface import Group
-from aicr_compile.compiler.plan.shape import Shape, Shaper
-from aicr_compile.compiler.plan.timing import BurnIn, timed
+from aicr_compile.compiler.plan.shape import Shaper
+from aicr_compile.compiler.plan.timing import timed
+from aicr_compile.compiler.plan.topology import Topology
 from aicr_compile.compiler.plan.traits import WorkloadTraits
 from aicr_compile.compiler.plan.waves import assign_waves
 from aicr_compile.compiler.sources import ParserFacts
 from aicr_compile.core.errors import Problems, abbreviate
 from aicr_compile.core.hashing import sha256
-from aicr_compile.core.located import Json, Located
-from aicr_compile.formats.bundle import ExcludedNode, SkippedCheck, Sweep
-from aicr_compile.formats.demand import BURN_IN_SECONDS, WITHIN_NODE, Settings
+from aicr_compile.core.located import Located
+from aicr_compile.formats.bundle import SkippedCheck, Sweep
+from aicr_compile.formats.campaign import thresholds_for
 from aicr_compile.formats.report import Report
 
 
@@ -40,202 +49,213 @@ class Fleet(NamedTuple):
     """What is known of the nodes."""
 
     inventory: Inventory | None
-    previous_report: Report | None  # to retest
+    previous_report: Report | None  # to retest, or to go on from
 
 
-class PlannedCheck(NamedTuple):
-    """A check, with everything settled but its nodes' names."""
+class _Wanted(NamedTuple):
+    """A run with no name and no wave yet."""
 
-    qualified: QualifiedCheck
-    shape: Shape
-    node_count: int
-    burn_in: BurnIn | None = None
-
-    @property
-    def request(self) -> RequestedCheck:
-        """What the recipe wants of it."""
-        return self.qualified.request
-
-    @property
-    def name(self) -> str:
-        """The check's."""
-        return self.qualified.name
-
-    @property
-    def deadline_seconds(self) -> int:
-        """The bound on a whole run: its timeout, and time to schedule and pull images."""
-        return int(self.request.timeout.value + self.parameter("startupSeconds").value)
-
-    @property
-    def settings(self) -> Settings:
-        """What its parser must know, beyond the thresholds."""
-        values = ((name, self.shape.parameters.get(name)) for name in self.qualified.parts.parser.settings)
-        settings: Settings = {name: found.value for name, found in values if found}
-        if within := self.request.check.entry.string("withinNode"):
-            settings[WITHIN_NODE] = within
-        if self.burn_in:
-            settings[BURN_IN_SECONDS] = self.burn_in.duration.value
-        return settings
-
-    def parameter(self, name: str) -> Located:
-        """Raises InputError if it has no value."""
-        return self.shape.parameters.require(name, self.request.at)
-
-
-class PlannedRun(NamedTuple):
-    """One check on one group of nodes."""
-
-    name: str
     check: PlannedCheck
-    node_names: Group
-    wave: int
-
-
-class Placement(NamedTuple):
-    """What the user says of where pods may go."""
-
-    selector: Located
-    avoided: Sequence[str]
-    tolerations: Sequence[Json]
-
-
-class Plan(NamedTuple):
-    """The runs, by wave and name, and what has none."""
-
-    runs: list[PlannedRun]
-    skipped: list[SkippedCheck]
-    excluded: list[ExcludedNode]
-    nodes: Mapping[str, Node]  # empty without an inventory
-    placement: Placement
-    sweep: Sweep | None
-    used_parameters: set[str]  # rendering adds to it
+    nodes: Group
+    stage: str = ""
 
 
 def make_plan(
     recipe: Located, means: Means, fleet: Fleet, checks: CheckOptions, nodes: NodeOptions, problems: Problems
 ) -> Plan:
     """Raises InputError if there is nothing to run."""
-    criteria, catalog, previous = recipe.strings("criteria"), means.catalog, fleet.previous_report
-    check_settings(checks.parameters, catalog["parameters"], problems)
-    requests = read_requests(recipe, catalog, checks, problems)
-    refuse_shared_short_names([request.check for request in requests.checks], problems)
-    qualifier = Qualifier(catalog, criteria, checks.fabric, requests.runtime_setting, means.own_runtimes)
-    qualifier.check_fabric(requests.checks, problems)
-    selection = recipe.get("validation", "performance", "nodeSelection") or Located({}, recipe.at)
-    chooser = NodeChooser(
-        nodes, selection, fleet.inventory, (previous.nodes or []) if previous else None, problems
-    )
-    if previous and previous.criteria and previous.criteria != criteria:
-        problems.error(
-            "--retest", "the report is of a recipe with other criteria", "give the inputs of the first sweep"
+    return _Planner(recipe, means, fleet, checks, nodes, problems).plan()
+
+
+class _Planner:
+    def __init__(
+        self,
+        recipe: Located,
+        means: Means,
+        fleet: Fleet,
+        checks: CheckOptions,
+        nodes: NodeOptions,
+        problems: Problems,
+    ) -> None:
+        """Reads what is asked for. Raises InputError, with every mistake in that."""
+        self._recipe, self._means, self._fleet, self._options, self._problems = (
+            recipe,
+            means,
+            fleet,
+            nodes,
+            problems,
         )
-    problems.stop_on_errors()
+        criteria, catalog, previous = recipe.strings("criteria"), means.catalog, fleet.previous_report
+        check_settings(checks.parameters, catalog["parameters"], problems)
+        self._stages = Stages([], [])
+        if nodes.campaign:
+            listed = [check.text for check in recipe.list("validation", "performance", "checks")]
+            self._stages = read_stages(nodes.campaign, catalog, means.parsers, listed, checks.only, problems)
+            checks = checks._replace(only=self._stages.checks)
+        requests = read_requests(recipe, catalog, checks, problems, needs_floors=not nodes.campaign)
+        self._requests = requests.checks if checks.only or not nodes.campaign else []
+        refuse_shared_short_names([request.check for request in self._requests], problems)
+        self._qualifier = Qualifier(
+            catalog, criteria, checks.fabric, requests.runtime_setting, means.own_runtimes
+        )
+        self._qualifier.check_fabric(self._requests, problems)
 
-    used = {HAMI_VERSION} if any(node.hami for node in chooser.nodes.values()) else set()
-    shaper = Shaper(
-        catalog, criteria, checks.parameters, chooser.selector.strings(), fleet.inventory, used, problems
-    )
-    placed: list[tuple[PlannedCheck, list[Group]]] = []
-    skipped = []
-    for request in requests.checks:
-        with problems.gathering():
-            outcome = _plan_check(request, means, qualifier, shaper, chooser)
-            if isinstance(outcome, SkippedCheck):
-                skipped.append(outcome)
-                problems.warn(request.at, f"{outcome.check} is skipped: {outcome.reason}")
-            else:
-                placed.append(outcome)
-                _warn_of_row(outcome[0], problems)
-                _warn_of_floor(outcome[0], criteria["service"], problems)
-                used.update(outcome[0].settings)
-    problems.stop_on_errors()
-
-    names = [check.name for check, _ in placed]
-    excluded = chooser.excluded_nodes(names)
-    left_out = (
-        "left out: " + abbreviate(f"{node.name} ({node.reason})" for node in excluded) if excluded else ""
-    )
-    if not any(groups for _, groups in placed):
-        hint = why_no_check(criteria, catalog, fleet.inventory)
-        _explain_nothing_to_run(recipe, requests.checks, bool(placed), left_out, hint, problems)
+        selection = recipe.get("validation", "performance", "nodeSelection") or Located({}, recipe.at)
+        reported = (previous.nodes or []) if previous else None
+        self._chooser = chooser = NodeChooser(nodes, selection, fleet.inventory, reported, problems)
+        if previous:
+            check_previous(previous, criteria, fleet.inventory, nodes.campaign, problems)
+        self._repaired = newly_repaired(nodes, previous, chooser.names, problems)
+        chooser.begin_again(self._repaired, despite_cordon=still_in_repair(previous))
+        self._topology = Topology(list(chooser.nodes.values()), nodes.topology, catalog, problems)
         problems.stop_on_errors()
-    if left_out and fleet.inventory:
-        problems.warn(fleet.inventory.at, left_out)
-    retest = (previous.retest or 0) + 1 if previous else 0
-    thresholds = {request.check.name: request.thresholds for request in requests.checks}
-    sweep = Sweep(chooser.rounds, retest, names, chooser.names, thresholds) if chooser.sweep else None
-    placement = Placement(chooser.selector, chooser.avoided, chooser.tolerations)
-    return Plan(
-        _runs(placed, sweep, nodes.max_parallel), skipped, excluded, chooser.nodes, placement, sweep, used
-    )
 
-
-def _plan_check(
-    request: RequestedCheck, means: Means, qualifier: Qualifier, shaper: Shaper, chooser: NodeChooser
-) -> tuple[PlannedCheck, list[Group]] | SkippedCheck:
-    name = request.check.name
-    if not request.check.workload:
-        return SkippedCheck(
-            name, request.check.entry.string("skipReason") or "the catalog has no way to run it"
+        self._used = {HAMI_VERSION} if any(node.hami for node in chooser.nodes.values()) else set()
+        self._shaper = Shaper(
+            catalog,
+            criteria,
+            checks.parameters,
+            chooser.selector.strings(),
+            fleet.inventory,
+            self._used,
+            problems,
         )
-    qualified = qualifier.qualify(request, find_parts(request.check, means.workloads, means.parsers))
-    if isinstance(qualified, SkippedCheck):
-        return qualified
-    shape = shaper.shape(qualified, list(chooser.nodes.values()))
-    qualified, burn_in = timed(qualified, shape.parameters, shaper.problems)
-    check = PlannedCheck(qualified, shape, chooser.node_count(qualified), burn_in)
-    groups = chooser.groups(qualified, shape, check.node_count)
-    if chooser.leaves_out_every_node(name):
-        return SkippedCheck(name, f"no node can run it: {chooser.why_left_out(name)}")
-    return check, groups
+        self._checks: dict[str, PlannedCheck] = {}
+        self._groups: dict[str, Sequence[Sequence[str]]] = {}  # by check: its runs; in a campaign, its pools
+        self._skipped = list(self._stages.skipped)
+
+    def plan(self) -> Plan:
+        chooser, problems = self._chooser, self._problems
+        for request in self._requests:
+            with problems.gathering():
+                if skipped := self._add_check(request):
+                    self._skipped.append(skipped)
+                    problems.warn(request.at, f"{skipped.check} is skipped: {skipped.reason}")
+        problems.stop_on_errors()
+
+        excluded = chooser.excluded_nodes(list(self._checks))
+        left_out = (
+            "left out: " + abbreviate(f"{node.name} ({node.reason})" for node in excluded) if excluded else ""
+        )
+        if not any(self._groups.values()):
+            hint = why_no_check(self._recipe.strings("criteria"), self._means.catalog, self._fleet.inventory)
+            _explain_nothing_to_run(
+                self._recipe, self._requests, bool(self._checks), left_out, hint, problems
+            )
+            problems.stop_on_errors()
+        if left_out and self._fleet.inventory:
+            problems.warn(self._fleet.inventory.at, left_out)
+        sweep = self._sweep() if chooser.sweep else None
+        wanted = self._campaign_runs(sweep, left_out) if sweep and sweep.campaign else self._plain_runs()
+        runs = _named_and_ordered(wanted, sweep, self._options.max_parallel)
+        worst = sum(run.worst_gpu_hours for run in runs)
+        check_budget(worst, self._fleet.previous_report, self._options.max_gpu_hours)
+        placement = Placement(chooser.selector, chooser.avoided, chooser.tolerations)
+        return Plan(runs, self._skipped, excluded, chooser.nodes, placement, sweep, self._used)
+
+    def _add_check(self, request: RequestedCheck) -> SkippedCheck | None:
+        name, chooser, means = request.check.name, self._chooser, self._means
+        if not request.check.workload:
+            return SkippedCheck(
+                name, request.check.entry.string("skipReason") or "the catalog has no way to run it"
+            )
+        qualified = self._qualifier.qualify(
+            request, find_parts(request.check, means.workloads, means.parsers)
+        )
+        if isinstance(qualified, SkippedCheck):
+            return qualified
+        shape = self._shaper.shape(qualified, list(chooser.nodes.values()))
+        qualified, burn_in = timed(qualified, shape.parameters, self._problems)
+        check = PlannedCheck(qualified, shape, chooser.node_count(qualified), burn_in)
+        groups: Sequence[Sequence[str]]
+        if self._options.campaign:
+            groups = chooser.campaign_pools(qualified, shape)
+        else:
+            groups = chooser.groups(qualified, shape, check.node_count, self._topology.layout(qualified))
+        if chooser.leaves_out_every_node(name):
+            return SkippedCheck(name, f"no node can run it: {chooser.why_left_out(name)}")
+        self._checks[name], self._groups[name] = check, groups
+        warn_of_row(check, self._problems)
+        warn_of_floor(check, self._recipe.string("criteria", "service"), self._problems)
+        self._used.update(check.settings)
+        return None
+
+    def _sweep(self) -> Sweep:
+        options, previous, checks = self._options, self._fleet.previous_report, self._checks
+        retest = (previous.retest or 0) + 1 if previous and not options.campaign else 0
+        thresholds = {request.check.name: request.thresholds for request in self._requests}
+        sweep = Sweep(self._chooser.rounds, retest, list(checks), self._chooser.names, thresholds)
+        levels = {
+            name: found for name, check in checks.items() if (found := self._topology.levels(check.qualified))
+        }
+        groups = {group.id: group for labels in levels.values() for group in self._topology.groups(labels)}
+        sweep.groups, sweep.levels = list(groups.values()) or UNSET, levels or UNSET
+        sweep.repaired = sorted(self._repaired) or UNSET
+        if options.campaign or any(request.sized for request in self._requests):
+            sweep.floors = {name: check.floors for name, check in checks.items()}
+        if options.campaign:
+            caps = {name: self._chooser.cap(check.qualified) for name, check in checks.items()}
+            stages = fitted(self._stages.stages, caps, options.rounds)
+            pools = {name: [list(pool) for pool in pools] for name, pools in self._groups.items()}
+            sweep.campaign = begin_step(options, stages, pools, previous, self._repaired)
+        return sweep
+
+    def _plain_runs(self) -> list[_Wanted]:
+        """Outside a campaign, a size with no floor of its own has the check's, with a warning."""
+        wanted = []
+        for name, check in self._checks.items():
+            for group in self._groups[name]:
+                size = len(group) or check.node_count
+                thresholds = thresholds_for(check.request.sized, size) or check.request.thresholds
+                wanted.append(_Wanted(check.on(size, thresholds), tuple(group)))
+        return wanted
+
+    def _campaign_runs(self, sweep: Sweep, left_out: str) -> list[_Wanted]:
+        wanted = []
+        for name, nodes, stage in next_runs(sweep, self._fleet.previous_report, left_out):
+            check = self._checks[name]
+            wanted.append(
+                _Wanted(check.on(len(nodes), thresholds_for(check.floors, len(nodes))), nodes, stage)
+            )
+        floorless = {
+            run.check.key
+            for run in wanted
+            if run.check.request.check.metrics and not run.check.request.thresholds
+        }
+        for name in sorted({name for name, _ in floorless}):
+            sizes = abbreviate(str(size) for check, size in sorted(floorless) if check == name)
+            self._problems.note(
+                "--campaign", f"{name} has no floor for {sizes} node(s), so like runs are compared"
+            )
+        return wanted
 
 
-def _runs(
-    placed: Sequence[tuple[PlannedCheck, list[Group]]], sweep: Sweep | None, width: int | None
-) -> list[PlannedRun]:
-    named = [
-        (_name_by_nodes(check, group, sweep) if sweep or len(groups) > 1 else check.name, check, group)
-        for check, groups in placed
-        for group in groups
-    ]
-    waves = assign_waves([group for _, _, group in named], width)
+def _named_and_ordered(wanted: Sequence[_Wanted], sweep: Sweep | None, width: int | None) -> list[PlannedRun]:
+    runs_of = Counter(run.check.name for run in wanted)
+    waves = assign_waves([run.nodes for run in wanted], width)
     runs = (
-        PlannedRun(name, check, group, wave) for (name, check, group), wave in zip(named, waves, strict=True)
+        PlannedRun(
+            _name_by_nodes(check, nodes, sweep) if sweep or runs_of[check.name] > 1 else check.name,
+            check,
+            nodes,
+            wave,
+            stage,
+        )
+        for (check, nodes, stage), wave in zip(wanted, waves, strict=True)
     )
     return sorted(runs, key=lambda run: (run.wave, run.name))
 
 
 def _name_by_nodes(check: PlannedCheck, group: Group, sweep: Sweep | None) -> str:
     """Also the run's folder. No node name holds an underscore, so two groups never get one name."""
-    names = (name if len(name) <= 80 else f"{name[:70]}-{sha256(name.encode())[:8]}" for name in group)
-    retest = [f"retest{sweep.retest}"] if sweep and sweep.retest else []
-    return "_".join((check.request.check.short_name, *names, *retest))
-
-
-def _warn_of_row(check: PlannedCheck, problems: Problems) -> None:
-    at, row, measured_on = check.request.at, check.qualified.row, check.qualified.measured_on
-    if problem := row.get("knownProblem"):
-        problems.warn(problem.at, f"{check.name} has a known problem: {problem.text}")
-    if (fabric := row.get("fabric")) and not check.request.floor:
-        problems.note(at, f"{check.name} runs over {fabric.text}; no shipped floor was measured on that")
-    if measured_on and (measured := measured_on.data("nodes")) and measured != check.node_count:
-        message = f"the floor of {check.name} holds for {measured} nodes, and this run has {check.node_count}"
-        problems.warn(at, message, "bus bandwidth falls with more nodes; set a floor for this count")
-
-
-def _warn_of_floor(check: PlannedCheck, service: str, problems: Problems) -> None:
-    if not (floor := check.request.floor):
-        return
-    problems.note(check.request.at, f"the floors of {check.name} are from {floor.string('source')}")
-    have = {"gpus": check.shape.gpus, "service": service}
-    measured = floor.data("measuredOn", default={})
-    if differences := [
-        f"{key} {have[key]}, not {value}" for key, value in sorted(measured.items()) if have[key] != value
-    ]:
-        message = f"the floor of {check.name} was not measured on this node shape ({'; '.join(differences)})"
-        problems.warn(
-            check.request.at, message, "floors are never scaled; set one that holds for these nodes"
-        )
+    names = [name if len(name) <= 80 else f"{name[:70]}-{sha256(name.encode())[:8]}" for name in group]
+    if len(group) > 2:
+        names = [names[0], f"and-{len(group) - 1}-more", sha256(" ".join(group).encode())[:8]]
+    if sweep and sweep.campaign:
+        names.append(f"step{sweep.campaign.step}")
+    elif sweep and sweep.retest:
+        names.append(f"retest{sweep.retest}")
+    return "_".join((check.request.check.short_name, *names))
 
 
 def _explain_nothing_to_run(

@@ -1,17 +1,19 @@
 """What the recipe's performance phase asks for: checks, their thresholds, and settings."""
 
 import math
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
 from aicr_compile.compiler.catalog.catalog import Catalog
 from aicr_compile.compiler.catalog.checks import Check
 from aicr_compile.compiler.options import CheckOptions
+from aicr_compile.compiler.plan.sized_floors import split_by_size
 from aicr_compile.core.constraints import GPU_NODE_LABEL
 from aicr_compile.core.duration import parse_duration
 from aicr_compile.core.errors import Position, Problems, input_error, nearest, suggest
 from aicr_compile.core.expression import ExpressionError, parse_expression
 from aicr_compile.core.located import Located
+from aicr_compile.formats.campaign import SizeFloor
 from aicr_compile.formats.threshold import Threshold, doubt_about, parse_threshold
 
 PROFILE = "nccl-benchmark-profile"
@@ -28,6 +30,7 @@ class RequestedCheck(NamedTuple):
     timeout: Located  # in seconds
     timeout_is_the_recipes: bool
     floor: Located | None  # the catalog's, where any threshold comes from that
+    sized: Sequence[SizeFloor] = ()  # for runs on so many nodes, the narrowest range first
 
 
 class RuntimeSetting(NamedTuple):
@@ -44,12 +47,15 @@ class Requests(NamedTuple):
     runtime_setting: RuntimeSetting | None
 
 
-def read_requests(recipe: Located, catalog: Catalog, options: CheckOptions, problems: Problems) -> Requests:
+def read_requests(
+    recipe: Located, catalog: Catalog, options: CheckOptions, problems: Problems, needs_floors: bool = True
+) -> Requests:
     """The checks that the recipe lists or, with --only, just those that it names."""
     phase = recipe.get("validation", "performance") or Located({}, recipe.at)
     listed = {check.text: check.at for check in phase.list("checks")}
     wanted = {name: listed.get(name, Position("--only")) for name in options.only} or listed
     constraints = {item.string("name"): item for item in phase.list("constraints")}
+    constraints, by_size = split_by_size(constraints, catalog, problems)
     for name, at in wanted.items():
         if name not in catalog.checks:
             problems.error(at, f"unknown check {name!r}", suggest(name, catalog.checks))
@@ -61,12 +67,15 @@ def read_requests(recipe: Located, catalog: Catalog, options: CheckOptions, prob
             seconds = Located.of(math.ceil(parse_duration(timeout.text, timeout.at)), timeout.at)
             floor = catalog.floor_of(check.name, recipe.string("criteria", "accelerator"))
             shipped = _from_floor(check, floor, constraints)
-            thresholds = _thresholds(check, at, shipped | constraints, options.tolerance, problems)
-            requests.append(
-                RequestedCheck(
-                    check, at, thresholds, seconds, bool(phase.get("timeout")), floor if shipped else None
-                )
-            )
+            thresholds = []
+            if needs_floors or not check.constraint_names.keys().isdisjoint(shipped | constraints):
+                thresholds = _thresholds(check, at, shipped | constraints, options.tolerance, problems)
+            sized = [
+                SizeFloor(fewest, most, _thresholds(check, at, given, options.tolerance, problems))
+                for (fewest, most), given in by_size.get(check.name, {}).items()
+            ]
+            own_timeout, source = bool(phase.get("timeout")), floor if shipped else None
+            requests.append(RequestedCheck(check, at, thresholds, seconds, own_timeout, source, sized))
     # With --only, that other checks' thresholds go unjudged is just what was asked for.
     _account_for_constraints(recipe, constraints, () if options.only else listed, catalog, problems)
     _check_expressions(recipe, problems)
@@ -140,7 +149,7 @@ def _account_for_constraints(
     for phase in ("deployment", "conformance"):
         elsewhere += recipe.list("validation", phase, "constraints")
     for constraint in elsewhere:
-        if (name := constraint.string("name")) in owners:
+        if (name := constraint.string("name")).partition("@")[0] in owners:
             hint = "move it to validation.performance.constraints, in an overlay"
             problems.error(constraint["name"].at, f"the constraint {name!r} has no effect here", hint)
     for name, constraint in constraints.items():

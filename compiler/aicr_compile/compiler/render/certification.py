@@ -6,7 +6,7 @@ from aicr_compile.compiler.catalog.catalog import Catalog
 from aicr_compile.compiler.catalog.checks import Check
 from aicr_compile.compiler.catalog.expand import expand
 from aicr_compile.compiler.plan.inventory import GPU_PRESENT, Node, Taint
-from aicr_compile.compiler.plan.plan import PlannedCheck
+from aicr_compile.compiler.plan.planned import PlannedCheck
 from aicr_compile.compiler.plan.traits import WorkloadTraits
 from aicr_compile.compiler.render import common
 from aicr_compile.compiler.render.common import COMPILER

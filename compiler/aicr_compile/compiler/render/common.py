@@ -7,7 +7,8 @@ from typing import cast
 
 from aicr_compile.compiler.catalog.expand import Lookup, expand
 from aicr_compile.compiler.options import RenderOptions
-from aicr_compile.compiler.plan.plan import PlannedCheck
+from aicr_compile.compiler.plan.inventory import CORDON
+from aicr_compile.compiler.plan.planned import PlannedCheck
 from aicr_compile.compiler.render.interface import Context, Fetch, Site
 from aicr_compile.core import names
 from aicr_compile.core.errors import Position, input_error
@@ -43,6 +44,7 @@ def parameter_lookup(check: PlannedCheck, computed: Mapping[str, Located]) -> Lo
 def _measured_metrics(check: PlannedCheck) -> list[str]:
     """For a program that is told what to measure: those that are expected, or have a threshold."""
     wanted = {threshold.metric for threshold in check.request.thresholds}
+    wanted.update(metric["name"] for metric in check.request.check.metrics[:1])
     wanted.update(check.request.check.entry.data("expectedMetrics", default=()))
     return [metric["name"] for metric in check.request.check.metrics if metric["name"] in wanted]
 
@@ -95,6 +97,8 @@ def namespace(context: Context, level: Located | None) -> Located:
         annotations[names.PREFIX + "run-id"] = Located.of(context.options.run_id, Position("--run-id"))
     if context.retest:  # A pair that meets again is a new run, with evidence of its own.
         annotations[names.PREFIX + "retest"] = Located.of(str(context.retest), Position("--retest"))
+    if context.step:
+        annotations[names.PREFIX + "step"] = Located.of(str(context.step), Position("--campaign"))
     metadata = {"name": PLACEHOLDER, "labels": labels} | ({"annotations": annotations} if annotations else {})
     return Located.of({"apiVersion": "v1", "kind": "Namespace", "metadata": metadata}, COMPILER)
 
@@ -143,7 +147,9 @@ def worker_selector(context: Context, check: PlannedCheck, site: Site) -> Locate
 def tolerations(context: Context, check: PlannedCheck, site: Site) -> Located:
     """The user's; or those that the nodes need; or, where the nodes are of a known kind, everything."""
     if context.placement.tolerations:
-        return Located.of(context.placement.tolerations, Position("--toleration"))
+        cordon = {"key": CORDON.key, "operator": "Exists", "effect": CORDON.effect}
+        repaired = [cordon] if CORDON in (site.taints or ()) else []
+        return Located.of([*context.placement.tolerations, *repaired], Position("--toleration"))
     if site.taints is not None:
         needed = [{"key": taint.key, "operator": "Exists", "effect": taint.effect} for taint in site.taints]
         return Located.of(needed, Position("--inventory"))

@@ -7,7 +7,7 @@ from aicr_compile.compiler.catalog.catalog import Catalog
 from aicr_compile.compiler.catalog.expand import Lookup
 from aicr_compile.compiler.options import RenderOptions
 from aicr_compile.compiler.plan.inventory import Node, Taint
-from aicr_compile.compiler.plan.plan import Placement, PlannedCheck
+from aicr_compile.compiler.plan.planned import Placement, PlannedCheck
 from aicr_compile.compiler.plan.traits import WorkloadTraits
 from aicr_compile.core.errors import Position, Problems
 from aicr_compile.core.located import Json, KeyPath, Located
@@ -21,6 +21,7 @@ class Context(NamedTuple):
     options: RenderOptions
     placement: Placement
     retest: int
+    step: int  # of a campaign
     problems: Problems
 
 

@@ -8,7 +8,7 @@ from aicr_compile.compiler.catalog.checks import Check
 from aicr_compile.compiler.catalog.expand import Lookup, expand
 from aicr_compile.compiler.catalog.parameters import Parameters
 from aicr_compile.compiler.catalog.pieces import merge
-from aicr_compile.compiler.plan.plan import PlannedCheck
+from aicr_compile.compiler.plan.planned import PlannedCheck
 from aicr_compile.compiler.plan.traits import WorkloadTraits
 from aicr_compile.compiler.podspecs import JOB_POD, container_path, on_nodes
 from aicr_compile.compiler.render import common, queues

@@ -8,7 +8,7 @@ from aicr_compile.compiler.catalog.catalog import Catalog
 from aicr_compile.compiler.catalog.checks import Check
 from aicr_compile.compiler.catalog.expand import Lookup
 from aicr_compile.compiler.catalog.pieces import merge
-from aicr_compile.compiler.plan.plan import PlannedCheck
+from aicr_compile.compiler.plan.planned import PlannedCheck
 from aicr_compile.compiler.plan.traits import WorkloadTraits
 from aicr_compile.compiler.podspecs import (
     REPLICATED_JOBS,
@@ -191,7 +191,9 @@ def _with_tolerations(context: Context, check: PlannedCheck, site: Site, runtime
 
 
 WORKLOAD = Workload(
-    traits=WorkloadTraits(scopes=("pair", "node"), definition=_definition, takes_own_runtime=True),
+    traits=WorkloadTraits(
+        scopes=("pair", "node", "group", "fleet"), definition=_definition, takes_own_runtime=True
+    ),
     job=JobKind(API_VERSION, "TrainJob", "trainjobs", succeeded="Complete", failed="Failed"),
     draft=draft_runtime,
     finish=_finish,

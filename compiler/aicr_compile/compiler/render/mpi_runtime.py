@@ -4,7 +4,7 @@ import math
 
 from aicr_compile.compiler.catalog.expand import Lookup, expand, fill_placeholders
 from aicr_compile.compiler.catalog.pieces import merge
-from aicr_compile.compiler.plan.plan import PlannedCheck
+from aicr_compile.compiler.plan.planned import PlannedCheck
 from aicr_compile.compiler.podspecs import REPLICATED_JOBS, container_images
 from aicr_compile.compiler.render.common import (
     COMPILER,

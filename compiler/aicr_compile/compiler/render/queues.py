@@ -1,7 +1,7 @@
 """Puts a run in a shared cluster's queue: Kueue's, or a gang scheduler's."""
 
 from aicr_compile.compiler.catalog.expand import Lookup
-from aicr_compile.compiler.plan.plan import PlannedCheck
+from aicr_compile.compiler.plan.planned import PlannedCheck
 from aicr_compile.compiler.render.common import COMPILER, objects_of, parameter_lookup
 from aicr_compile.compiler.render.interface import Context, Rendered
 from aicr_compile.core.errors import Position

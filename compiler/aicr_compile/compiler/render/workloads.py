@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from aicr_compile.compiler.plan.inventory import Node
-from aicr_compile.compiler.plan.plan import PlannedCheck, PlannedRun
+from aicr_compile.compiler.plan.planned import PlannedCheck, PlannedRun
 from aicr_compile.compiler.render import certification, job, mpi
 from aicr_compile.compiler.render.common import labelled
 from aicr_compile.compiler.render.interface import Context, Draft, Fetch, Rendered, Site, Workload
@@ -34,33 +34,36 @@ class Template(NamedTuple):
         return _workload_of(self.check)
 
 
-def draft_checks(context: Context, runs: Sequence[PlannedRun]) -> dict[str, Draft]:
-    """By the check's name."""
+def draft_checks(context: Context, runs: Sequence[PlannedRun]) -> dict[tuple[str, int], Draft]:
+    """By the check's key."""
     drafts = {}
-    for name, check in {run.check.name: run.check for run in runs}.items():
+    for key, check in {run.check.key: run.check for run in runs}.items():
         with context.problems.gathering():
-            drafts[name] = _workload_of(check).draft(context, check)
+            drafts[key] = _workload_of(check).draft(context, check)
     context.problems.stop_on_errors()
     return drafts
 
 
 def render_templates(
-    context: Context, runs: Sequence[PlannedRun], nodes: Mapping[str, Node], drafts: Mapping[str, Draft]
+    context: Context,
+    runs: Sequence[PlannedRun],
+    nodes: Mapping[str, Node],
+    drafts: Mapping[tuple[str, int], Draft],
 ) -> list[Template]:
-    """Each check is rendered once for each kind of site."""
-    grouped: dict[tuple[str, Site], list[PlannedRun]] = {}
+    """Each check is rendered once for each size of run and kind of site."""
+    grouped: dict[tuple[tuple[str, int], Site], list[PlannedRun]] = {}
     for run in runs:
-        grouped.setdefault((run.check.name, _site(run, nodes, context.problems)), []).append(run)
-    checks, templates = {run.check.name: run.check for run in runs}, []
-    for (name, site), alike in grouped.items():
+        grouped.setdefault((run.check.key, _site(run, nodes, context.problems)), []).append(run)
+    templates = []
+    for (key, site), alike in grouped.items():
+        check, draft = alike[0].check, drafts[key]
         with context.problems.gathering():
-            rendered = _workload_of(checks[name]).finish(context, checks[name], site, drafts[name])
-            rendered = queued(context, checks[name], rendered)
+            rendered = queued(context, check, _workload_of(check).finish(context, check, site, draft))
             rendered = rendered._replace(
-                objects=labelled(rendered.objects, name),
-                unjudged=rendered.unjudged and labelled(rendered.unjudged, name),
+                objects=labelled(rendered.objects, check.name),
+                unjudged=rendered.unjudged and labelled(rendered.unjudged, check.name),
             )
-            templates.append(Template(checks[name], site, alike, rendered, drafts[name].fetches))
+            templates.append(Template(check, site, alike, rendered, draft.fetches))
     context.problems.stop_on_errors()
     return templates
 

@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 
-from aicr_compile.compiler.plan.scopes.interface import Group, Scope
+from aicr_compile.compiler.plan.scopes.interface import Group, Scope, Turns
 
 
-def _each(names: Sequence[str], rounds: int) -> list[Group]:
+def _each(names: Sequence[str], turns: Turns) -> list[Group]:
     return [(name,) for name in names]
 
 
 SCOPE = Scope(
-    size=1, grows=False, cover=_each, retest=lambda doubtful, healthy, rounds: _each(doubtful, rounds)
+    size=1, grows=False, cover=_each, retest=lambda doubtful, healthy, turns: _each(doubtful, turns)
 )

@@ -1,6 +1,6 @@
 """Two nodes, with the fabric between them: who meets whom in a sweep."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from aicr_compile.compiler.plan.scopes.interface import Scope
 from aicr_compile.core.hashing import sha256
@@ -15,12 +15,14 @@ def _shuffled(names: Iterable[str]) -> list[str]:
 
 
 def pair_up(names: Iterable[str], rounds: int) -> list[Pair]:
-    """Each node meets `rounds` others, or all. If both counts are odd, one node meets one more.
+    """Each node meets `rounds` others, or all. If both counts are odd, one node meets one more."""
+    return pairs_on_ring(_shuffled(names), rounds)
 
-    The nodes sit on a ring. Each two rounds join those at the next distance, so a change in the
-    fleet touches only its neighbours. An odd round joins opposite nodes.
+
+def pairs_on_ring(ring: Sequence[str], rounds: int) -> list[Pair]:
+    """Each two rounds join the nodes at the next distance, so a change in the fleet touches only its
+    neighbours. An odd round joins opposite nodes.
     """
-    ring = _shuffled(names)
     size = len(ring)
     rounds = min(rounds, size - 1)
     pairs = []
@@ -45,4 +47,9 @@ def pair_with_healthy(doubtful: Iterable[str], healthy: Iterable[str], rounds: i
     return [(min(pair), max(pair)) for pair in pairs]
 
 
-SCOPE = Scope(size=2, grows=True, cover=pair_up, retest=pair_with_healthy)
+SCOPE = Scope(
+    size=2,
+    grows=True,
+    cover=lambda pool, turns: pair_up(pool, turns.rounds),
+    retest=lambda doubtful, healthy, turns: pair_with_healthy(doubtful, healthy, turns.rounds),
+)

@@ -29,9 +29,11 @@ class _Cell(NamedTuple):
 
 
 def read_copies(output: Output, demand: Demand) -> Reading:
-    """The tests that have a threshold are required."""
+    """The tests that have a threshold are required. With none, the first is, and others count if they ran."""
     transcript, has_result = Transcript(output, "nvbandwidth"), False
-    cells: dict[str, list[_Cell]] = {limit["metric"]: [] for limit in demand.limits}
+    known = [metric["name"] for metric in demand.metrics]
+    required = [limit["metric"] for limit in demand.limits] or known[:1]
+    cells: dict[str, list[_Cell]] = {name: [] for name in required}
     gpus: list[Gpu] = []
     for document, said in transcript.json_documents():
         if not isinstance(root := part(document, "nvbandwidth"), dict):
@@ -41,6 +43,9 @@ def read_copies(output: Output, demand: Demand) -> Reading:
             transcript.add(_broken(error, transcript.line_at(transcript.text.find(error[:40])) or (said,)))
         if gpus:
             transcript.add(judge_count(len(gpus), demand.ranks, (said,)))
+        for name in (words(part(test, "name")) for test in items(root, "testcases")):
+            if name in known and not demand.limits:
+                cells.setdefault(name, [])
         for name, found in cells.items():
             found += _read_test(name, root, gpus, transcript, quiet=bool(error))
     bad = [

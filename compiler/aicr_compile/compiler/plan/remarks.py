@@ -1,0 +1,41 @@
+"""What a user should know of a planned check's qualification and floor."""
+
+from aicr_compile.compiler.plan.planned import PlannedCheck
+from aicr_compile.core.errors import Problems
+from aicr_compile.formats.campaign import thresholds_for
+
+
+def warn_of_row(check: PlannedCheck, problems: Problems) -> None:
+    """A known problem, and a floor that was measured on another fabric or number of nodes."""
+    at, row, measured_on = check.request.at, check.qualified.row, check.qualified.measured_on
+    if problem := row.get("knownProblem"):
+        problems.warn(problem.at, f"{check.name} has a known problem: {problem.text}")
+    if (fabric := row.get("fabric")) and not check.request.floor:
+        problems.note(at, f"{check.name} runs over {fabric.text}; no shipped floor was measured on that")
+    has_own_floor = thresholds_for(check.request.sized, check.node_count)
+    if (
+        measured_on
+        and not has_own_floor
+        and (measured := measured_on.data("nodes"))
+        and measured != check.node_count
+    ):
+        message = f"the floor of {check.name} holds for {measured} nodes, and this run has {check.node_count}"
+        problems.warn(
+            at, message, f"bus bandwidth falls with more nodes; set {check.name}@{check.node_count}"
+        )
+
+
+def warn_of_floor(check: PlannedCheck, service: str, problems: Problems) -> None:
+    """Where a shipped floor comes from, and that it was measured on other nodes."""
+    if not (floor := check.request.floor):
+        return
+    problems.note(check.request.at, f"the floors of {check.name} are from {floor.string('source')}")
+    have = {"gpus": check.shape.gpus, "service": service}
+    measured = floor.data("measuredOn", default={})
+    if differences := [
+        f"{key} {have[key]}, not {value}" for key, value in sorted(measured.items()) if have[key] != value
+    ]:
+        message = f"the floor of {check.name} was not measured on this node shape ({'; '.join(differences)})"
+        problems.warn(
+            check.request.at, message, "floors are never scaled; set one that holds for these nodes"
+        )
