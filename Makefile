@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 EXAMPLE := --service eks --accelerator h100 --os ubuntu --intent training --platform kubeflow
 
-.PHONY: bundle test e2e lint golden schemas docs rehearse bench fuzz requirements
+.PHONY: bundle test e2e lint golden schemas docs picture rehearse bench fuzz requirements
 
 bundle: .venv/runtime  ## Compile an example into out/
 	$(BIN)/aicr-compile build $(EXAMPLE) -o out
@@ -28,6 +28,9 @@ schemas: .venv/dev  ## Rewrite schemas/
 
 docs: .venv/dev  ## Rewrite the generated pages under docs/
 	$(BIN)/python -m tools.docs
+
+picture: .tools/ready  ## Redraw the README's picture of a report
+	$(BIN)/python -m tools.picture
 
 rehearse: .tools/ready  ## Run a campaign on a simulated cluster
 	$(BIN)/python -m tests.rehearse

@@ -4,9 +4,11 @@ import json
 
 import pytest
 
+from aicr_compile import render_report
+from aicr_compile.reports import FORMATS
 from tests.support.commands import cli
 from tests.support.evidence import evaluate
-from tests.support.inputs import build
+from tests.support.inputs import build, write
 from tests.support.places import ROOT
 
 pytestmark = pytest.mark.parametrize(
@@ -34,3 +36,13 @@ def test_overlays_catalogs_locks_and_inventories_compile(folder):
     stored = json.loads((folder / "bundle/bundle.json").read_text())
     for key in ("name", "runtime", "image", "thresholds"):
         assert [run[key] for run in bundle["runs"]] == [run[key] for run in stored["runs"]]
+
+
+def test_a_stored_report_renders_and_compares(folder):
+    stored = json.loads((folder / "report.json").read_text())
+    for form in FORMATS:
+        text = render_report(stored, form)
+        assert all(node["name"] in text for node in stored["nodes"] if node["status"] == "faulty") and text
+    today = write("today.json", evaluate(bundle=folder / "bundle", evidence=folder / "evidence").out)
+    found = cli("diff", folder / "report.json", today, "--format", "json").ok().json
+    assert found["compared"] and not found["changes"]

@@ -30,6 +30,15 @@ def unpack_registry() -> None:
         shutil.copy(Path(scratch) / "usr/bin/docker-registry", TOOLS / "bin")
 
 
+def unpack_browser() -> None:
+    """For the test of the HTML report, and for `make picture`."""
+    try:
+        unpack_debian_packages(["chromium", "fonts-dejavu-core"], TOOLS / "browser")
+    except (FileNotFoundError, subprocess.CalledProcessError):
+        print("no chromium package: the browser test will use the machine's own, or skip")
+
+
 if __name__ == "__main__":
     install_conda_packages(PACKAGES, TOOLS)
     unpack_registry()
+    unpack_browser()

@@ -49,6 +49,7 @@ def test_it_survives_kills_names_the_node_and_passes_after_a_repair(cluster):
     assert done.code == 1 and done.json == report() and report()["campaign"]["done"], done.err
     assert [node["name"] for node in report()["nodes"] if node["status"] != "healthy"] == ["gpu-02"]
     assert set(tree("delivery/quarantine")) == {"README.md", "gpu-02.yaml"}
+    assert sum(path.endswith("launcher.log") for path in tree("delivery/rma/gpu-02")) >= 2
     assert "gpu-02" in Path("delivery/report.html").read_text()
     before = tree("delivery")
     assert spawn(*accept()).code == 1 and tree("delivery") == before

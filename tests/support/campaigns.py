@@ -2,11 +2,10 @@
 
 from pathlib import Path
 
-from aicr_compile.compiler.plan.campaign.step import look_ahead
-
 from aicr_compile.api.door import options_of, sources_of
 from aicr_compile.api.inputs import Inputs
 from aicr_compile.compiler.pipeline import plan_sources
+from aicr_compile.compiler.plan.campaign.step import look_ahead
 from aicr_compile.evaluator.fleet import judge_fleet
 from aicr_compile.evaluator.parsers.interface import Figure, Reading
 from aicr_compile.evaluator.results import reported_run
@@ -77,13 +76,16 @@ def play(fleet, floors=FLOORS):
         if previous:
             add_earlier_rounds(report, previous, plan.sweep, None)
         judge_fleet(report, plan.sweep, plan.excluded, previous, look_ahead)
+    report.simulated = True
     return concluded(report)
 
 
 def _judged(run, fleet):
     busbw, thresholds = round(fleet.busbw(run.node_names, run.name), 2), run.check.request.thresholds
     demand = Demand([{"name": "busbw"}], [item.limit for item in thresholds], len(run.node_names))
-    findings = judge_thresholds(Reading({"busbw": [Figure(busbw, "simulated", "")]}, []), demand)
+    findings = judge_thresholds(
+        Reading({"busbw": [Figure(busbw, f"bus bandwidth is {busbw:.2f} GB/s", "")]}, []), demand
+    )
     entry = reported_run(run.name, run.check.name, thresholds, findings)
     entry.nodes, entry.stage, entry.workload_digest = list(run.node_names), run.stage, run.name
     entry.metrics = {"busbw": busbw}

@@ -1,7 +1,7 @@
 import json
 from pathlib import Path
 
-from tools.schemas import catalog, kinds, outputs, recipes
+from tools.schemas import catalog, config, kinds, outputs, recipes
 
 FOLDER = Path(__file__).parents[2] / "schemas"
 SCHEMAS = {
@@ -17,6 +17,8 @@ SCHEMAS = {
     "evidence": outputs.EVIDENCE,
     "attempt": outputs.ATTEMPT,
     "report": outputs.REPORT,
+    "report-diff": outputs.REPORT_DIFF,
+    "config": config.CONFIG,
 } | {f"kinds/{name.lower()}": schema for name, schema in kinds.KINDS.items()}
 
 

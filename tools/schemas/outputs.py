@@ -6,6 +6,7 @@ from aicr_compile.formats.attempt import Attempt
 from aicr_compile.formats.bundle import Bundle
 from aicr_compile.formats.record import RunRecord
 from aicr_compile.formats.report import Report
+from aicr_compile.reports.report_diff import ReportDiff
 from tools.schemas.words import Schema
 
 
@@ -16,5 +17,5 @@ def schema_of(model: type[msgspec.Struct]) -> Schema:
     return top | {"definitions": definitions}
 
 
-ATTEMPT = schema_of(Attempt)
+ATTEMPT, REPORT_DIFF = schema_of(Attempt), schema_of(ReportDiff)
 BUNDLE, EVIDENCE, REPORT = schema_of(Bundle), schema_of(RunRecord), schema_of(Report)

@@ -13,6 +13,7 @@ from aicr_compile.api.door import options_of, sources_of
 from aicr_compile.api.evaluating import judge_bundle
 from aicr_compile.api.inputs import Inputs
 from aicr_compile.api.patches import write_patches
+from aicr_compile.api.rma import write_rma
 from aicr_compile.api.running import RunRequest, attempts_on_file, carry_out, find_resumption
 from aicr_compile.api.steps import describe_step
 from aicr_compile.applier.driver import Listener
@@ -22,7 +23,7 @@ from aicr_compile.applier.session import Interrupted, Session
 from aicr_compile.compiler.pipeline import compile_sources
 from aicr_compile.compiler.plan.campaign.planner import NoNextStep
 from aicr_compile.compiler.plan.inventory import GPU_RESOURCE
-from aicr_compile.core.errors import Diagnostic, abbreviate, input_error
+from aicr_compile.core.errors import Diagnostic, InputError, abbreviate, input_error
 from aicr_compile.core.files import os_error, write_atomically
 from aicr_compile.core.names import GPU
 from aicr_compile.evaluator.evaluate import Evaluation, Rules
@@ -35,7 +36,7 @@ from aicr_compile.formats.writing import write_bundle
 from aicr_compile.reports import render
 
 _PATCHES, _REPORTS = "quarantine", {"json": "report.json", "html": "report.html"}
-_LOCK = ".lock"
+_RMA, _LOCK = "rma", ".lock"
 
 
 class Acceptance(NamedTuple):
@@ -103,7 +104,7 @@ def accept(task: Acceptance) -> Ending:
             evaluation, problems = _carry_out(
                 task, step, bundle, read_sweep_report(before) if before else None
             )
-            _publish(task, evaluation, bundle.index)
+            _publish(task, evaluation, bundle)
             if problems:
                 return Ending(evaluation.report, problems=problems)
             write_atomically(step.report, render(evaluation.report, "json").encode())
@@ -186,15 +187,22 @@ def _look_back(task: Acceptance, number: int) -> Report | None:
     """The campaign as of the step of that number, judged from its evidence."""
     if not number:
         return None
-    step, index = _step(task, number), StoredBundle(_step(task, number).bundle).index
+    step = _step(task, number)
+    bundle = StoredBundle(step.bundle)
     previous = read_sweep_report(_step(task, number - 1).report) if number > 1 else None
-    evaluation = judge_bundle(index, step.evidence, Rules(previous=previous, strict=task.inputs.strict))
-    _publish(task, evaluation, index)
+    evaluation = judge_bundle(
+        bundle.index, step.evidence, Rules(previous=previous, strict=task.inputs.strict)
+    )
+    _publish(task, evaluation, bundle)
     return evaluation.report
 
 
-def _publish(task: Acceptance, evaluation: Evaluation, bundle: Bundle) -> None:
+def _publish(task: Acceptance, evaluation: Evaluation, bundle: StoredBundle) -> None:
     """After every step, so that the folder never shows a verdict that has been overtaken."""
     for form, name in _REPORTS.items():
         write_atomically(task.folder / name, render(evaluation.report, form).encode())
-    write_patches(quarantine_files(evaluation, bundle), task.folder / _PATCHES)
+    write_patches(quarantine_files(evaluation, bundle.index), task.folder / _PATCHES)
+    try:
+        write_rma(evaluation, bundle, sorted(task.folder.glob("step-*/evidence")), task.folder / _RMA)
+    except InputError as error:  # A summary that someone has edited must not stop the campaign.
+        task.session.say(f"warning: {_RMA}/ is not up to date: {error.diagnostics[0].message}")

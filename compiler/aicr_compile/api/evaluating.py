@@ -16,6 +16,7 @@ from aicr_compile.formats.files import read_sweep_report
 from aicr_compile.formats.report import report_from
 from aicr_compile.formats.stored import StoredBundle
 from aicr_compile.formats.threshold import parse_tolerance
+from aicr_compile.reports.common import Style
 
 
 def evaluate(
@@ -80,6 +81,6 @@ def evaluate_log(
     ).as_json()
 
 
-def render_report(report: dict[str, Any], name: str) -> str:
+def render_report(report: dict[str, Any], name: str, *, verbose: bool = False) -> str:
     """A report that `evaluate` returned, in the format of that name."""
-    return reports.render(report_from(report, "the report"), name)
+    return reports.render(report_from(report, "the report"), name, Style(verbose))

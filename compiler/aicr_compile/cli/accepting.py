@@ -12,11 +12,12 @@ from aicr_compile.applier.session import Session
 from aicr_compile.cli.cluster import cluster_flags, exit_for
 from aicr_compile.cli.flags import ReportFormat, input_flags, with_flags
 from aicr_compile.cli.guard import refuse_inside_bundle
-from aicr_compile.cli.output import BY_VERDICT, INCONCLUSIVE, emit, say
+from aicr_compile.cli.output import BY_VERDICT, INCONCLUSIVE, emit, say, wants_colour
 from aicr_compile.cli.progress import Progress
 from aicr_compile.cli.running import Adjustment, Owning, Verbose, owning_flags, waiting_flags
 from aicr_compile.core.errors import input_error
 from aicr_compile.reports import check_format, render
+from aicr_compile.reports.common import Style
 
 
 @with_flags(inputs=input_flags, open_session=cluster_flags, waiting=waiting_flags, owning=owning_flags)
@@ -56,7 +57,7 @@ def accept_command(
     if stopped_by and not report and not stopped_by.is_over_budget:
         raise stopped_by
     if report:
-        emit(render(report, form))
+        emit(render(report, form, Style(verbose, wants_colour())))
         say(f"the reports are in {folder}, and so are the quarantine patches; none was applied")
     if problems:
         leaving = exit_for(problems)

@@ -7,9 +7,8 @@ from typing import Annotated, Any
 from typer import Exit, Option
 
 from aicr_compile.api.door import options_of, sources_of
-from aicr_compile.api.inputs import Inputs
 from aicr_compile.api.steps import describe_step
-from aicr_compile.cli.flags import format_flags, input_flags, with_flags
+from aicr_compile.cli.flags import Given, format_flags, input_flags, with_flags
 from aicr_compile.cli.guard import refuse_inside_bundle
 from aicr_compile.cli.output import FAILED, emit, remark, say
 from aicr_compile.compiler.pipeline import compile_sources
@@ -20,7 +19,7 @@ from aicr_compile.formats.writing import differences, write_bundle
 
 @with_flags(inputs=input_flags, form=format_flags)
 def build_command(
-    inputs: Inputs,
+    inputs: Given,
     form: dict[str, Any],
     output: Annotated[
         Path | None,
@@ -36,8 +35,10 @@ def build_command(
     Examples:
       aicr-compile build --service eks --accelerator h100 --intent training -o out
       aicr-compile build --inventory nodes.yaml --intent training --sweep -o fleet
+      aicr-compile build --config aicr.yaml --check
       aicr-compile build --recipe recipe.yaml --format flux --source-path gpu -o gpu
     """
+    output = output or inputs.output
     if check and not output:
         raise input_error("--check", "it needs a bundle to compare with", "add -o DIR")
     inputs = replace(inputs, **form)

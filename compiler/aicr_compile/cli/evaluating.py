@@ -10,15 +10,19 @@ from typer import Argument, Exit, Option
 from aicr_compile.api.bare_log import Log, LogRules, judge_bare_logs, log_files
 from aicr_compile.api.evaluating import judge_bundle, read_rules
 from aicr_compile.api.patches import write_patches
+from aicr_compile.api.rma import write_rma
 from aicr_compile.cli.flags import DataFolders, OutputFile, ReportFormat, Tolerance, pairs
 from aicr_compile.cli.guard import refuse_inside_bundle, refuse_overwriting
-from aicr_compile.cli.output import BY_VERDICT, emit, say
+from aicr_compile.cli.output import BY_VERDICT, emit, say, wants_colour
 from aicr_compile.core.errors import input_error
+from aicr_compile.core.files import real_path
+from aicr_compile.core.markup import count
 from aicr_compile.evaluator.quarantine import quarantine_files
 from aicr_compile.formats.bundle import INDEX
 from aicr_compile.formats.stored import StoredBundle
 from aicr_compile.formats.threshold import parse_tolerance
 from aicr_compile.reports import check_format, render
+from aicr_compile.reports.common import Style
 
 
 def evaluate_command(
@@ -34,6 +38,9 @@ def evaluate_command(
     ] = None,
     quarantine: Annotated[
         Path | None, Option(metavar="DIR", help="Write patches for the faulty nodes here.")
+    ] = None,
+    rma: Annotated[
+        Path | None, Option(metavar="DIR", help="Write a folder here for each faulty node, for its vendor.")
     ] = None,
     attempt: Annotated[
         str | None, Option(metavar="ID", help="Its id, or its number from 1. Default: the latest.")
@@ -80,6 +87,9 @@ def evaluate_command(
     data: DataFolders = None,
     form: ReportFormat = "text",
     output: OutputFile = None,
+    verbose: Annotated[
+        bool, Option("--verbose", "-v", help="As text, also show every node and run.")
+    ] = False,
 ) -> None:
     """Judge evidence, offline. Exit 0 is a pass, 1 a failure, 3 inconclusive.
 
@@ -107,6 +117,7 @@ def evaluate_command(
         "--snapshot": snapshot,
         "--previous": previous,
         "--quarantine": quarantine,
+        "--rma": rma,
         "--tolerance": None if check else allowed or None,
     }
     if misplaced := [
@@ -125,12 +136,13 @@ def evaluate_command(
     elif paths and len(paths) == 1 and evidence:
         bundle = StoredBundle(paths[0])
         refuse_overwriting(output, (snapshot, previous))
-        if quarantine:
-            refuse_inside_bundle("--quarantine", quarantine)
-        if quarantine and not bundle.index.sweep:
-            raise input_error(
-                "--quarantine", "only a sweep can tell which node is at fault", "build with --sweep"
-            )
+        for flag, folder in (("--quarantine", quarantine), ("--rma", rma)):
+            if folder:
+                refuse_inside_bundle(flag, folder)
+            if folder and not bundle.index.sweep:
+                raise input_error(flag, "only a sweep can tell which node is at fault", "build with --sweep")
+        if rma and real_path(rma).is_relative_to(real_path(evidence)):
+            raise input_error("--rma", f"{rma} is inside the evidence", "name a place beside it")
         chosen = read_rules(snapshot, previous, allowed, strict, attempt, max_age)
         evaluation = judge_bundle(bundle.index, evidence, chosen)
         report = evaluation.report
@@ -138,9 +150,11 @@ def evaluate_command(
             files = quarantine_files(evaluation, bundle.index)
             write_patches(files, quarantine)
             say(f"wrote {len(files) - 1} patch(es) to {quarantine}; nothing was applied")
+        if rma:
+            say(f"wrote {count(write_rma(evaluation, bundle, [evidence], rma), 'folder')} to {rma}")
     else:
         raise input_error("evaluate", "it needs one bundle and --evidence DIR, or --log FILE")
-    emit(render(report, form), output)
+    emit(render(report, form, Style(verbose, wants_colour(output))), output)
     raise Exit(BY_VERDICT[report.verdict])
 
 

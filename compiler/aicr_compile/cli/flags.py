@@ -4,11 +4,13 @@ import functools
 import inspect
 import os
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Argument, Option
 
+from aicr_compile.api.config import Config, read_config
 from aicr_compile.api.inputs import Inputs
 from aicr_compile.core.errors import input_error
 from aicr_compile.core.names import is_object_name
@@ -95,7 +97,30 @@ def _or_variable(given: str | None, variable: str) -> str:
     return os.environ.get(variable, "") if given is None else given
 
 
+@dataclass(frozen=True, kw_only=True)
+class Given(Inputs):
+    """The inputs, and what else a --config file brings."""
+
+    config: Path | None = None
+    output: Path | None = None
+
+
+def _over_config(flags: Inputs, path: Path | None) -> Given:
+    """A flag replaces the file's value; one that takes KEY=VALUE replaces that key's."""
+    config, usual = read_config(path) if path else Config({}, None), Inputs()
+    values = dict(config.fields)
+    for name, value in vars(flags).items():
+        if isinstance(value, dict):
+            values[name] = values.get(name, {}) | value
+        elif value != getattr(usual, name) and value != []:
+            values[name] = value
+    return Given(**values, config=path, output=config.output)
+
+
 def input_flags(
+    config: Annotated[
+        Path | None, Option(metavar="FILE", help="A BuildConfig, with any of these inputs. Flags win.")
+    ] = None,
     service: Annotated[str, Option(metavar="NAME", help="The Kubernetes service, such as eks.")] = "",
     accelerator: Annotated[
         str, Option("--accelerator", "--gpu", metavar="NAME", help="The GPU, such as h100.")
@@ -206,8 +231,8 @@ def input_flags(
         list[Path] | None, Option(metavar="PATH", help="Also validate against these CRDs. Repeatable.")
     ] = None,
     strict: Annotated[bool, Option("--strict", help="Make skips and warnings errors.")] = False,
-) -> Inputs:
-    return Inputs(
+) -> Given:
+    flags = Inputs(
         service=service,
         accelerator=accelerator,
         os=os_name,
@@ -250,12 +275,13 @@ def input_flags(
         crds=crd or (),
         strict=strict,
     )
+    return _over_config(flags, config)
 
 
 def format_flags(
     form: Annotated[
-        str, Option("--format", metavar="NAME", help="kustomize, helm, argocd or flux.")
-    ] = "kustomize",
+        str | None, Option("--format", metavar="NAME", help="kustomize (the default), helm, argocd or flux.")
+    ] = None,
     gate: Annotated[
         bool | None,
         Option("--gate/--no-gate", help="Judge the log in the launcher. Default: on for flux and argocd."),
@@ -273,16 +299,18 @@ def format_flags(
         str, Option(metavar="NAME", help="Flux's source object. Default with no URL: flux-system.")
     ] = "",
     name: Annotated[
-        str,
-        Option("--name", metavar="NAME", help="Names the Application, the chart or Flux's Kustomizations."),
-    ] = "aicr",
+        str | None,
+        Option("--name", metavar="NAME", help="Of the Application, chart or Kustomizations. Default: aicr."),
+    ] = None,
 ) -> dict[str, Any]:
-    return {
+    """Those fields of `Inputs` that were given."""
+    given = {
         "format": form,
         "gate": gate,
-        "source_url": source_url,
-        "source_path": source_path,
-        "source_revision": source_revision,
-        "source_name": source_name,
+        "source_url": source_url or None,
+        "source_path": source_path or None,
+        "source_revision": source_revision or None,
+        "source_name": source_name or None,
         "gitops_name": name,
     }
+    return {field: value for field, value in given.items() if value is not None}

@@ -7,7 +7,15 @@ from typer import Argument
 
 from aicr_compile.api.door import options_of, sources_of
 from aicr_compile.api.inputs import Inputs
-from aicr_compile.cli.flags import DataFolders, NoBuiltin, OutputFile, format_flags, input_flags, with_flags
+from aicr_compile.cli.flags import (
+    DataFolders,
+    Given,
+    NoBuiltin,
+    OutputFile,
+    format_flags,
+    input_flags,
+    with_flags,
+)
 from aicr_compile.cli.guard import refuse_overwriting
 from aicr_compile.cli.output import emit, remark, say
 from aicr_compile.compiler.catalog.catalog import Catalog
@@ -56,7 +64,7 @@ def list_command(data: DataFolders = None, no_builtin_overlays: NoBuiltin = Fals
 
 
 @with_flags(inputs=input_flags)
-def resolve_command(inputs: Inputs, output: OutputFile = None) -> None:
+def resolve_command(inputs: Given, output: OutputFile = None) -> None:
     """Print the RecipeResult that criteria and overlays give.
 
     \b
@@ -64,6 +72,7 @@ def resolve_command(inputs: Inputs, output: OutputFile = None) -> None:
       aicr-compile resolve --service eks --accelerator h100 --intent training
     """
     read = (
+        inputs.config,
         inputs.recipe,
         inputs.inventory,
         inputs.retest,

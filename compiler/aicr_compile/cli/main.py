@@ -15,7 +15,7 @@ from aicr_compile.version import __version__
 Commands = dict[str, Callable[..., None]]
 # In the order that help lists them.
 COMMANDS = (
-    *("list", "resolve", "build", "explain", "verify", "diff", "lock", "images", "push"),
+    *("list", "resolve", "build", "generate", "explain", "verify", "diff", "lock", "images", "push"),
     *("inventory", "accept", "run", "collect", "cleanup", "gc", "rbac", "evaluate"),
 )
 
@@ -26,6 +26,10 @@ def _command(name: str) -> Callable[..., None]:
         from aicr_compile.cli.building import build_command
 
         return build_command
+    if name == "generate":
+        from aicr_compile.cli.generating import generate_command
+
+        return generate_command
     if name == "accept":
         from aicr_compile.cli.accepting import accept_command
 

@@ -25,6 +25,12 @@ def remark(problems: Problems) -> None:
         say(str(found))
 
 
+def wants_colour(output: Path | None = None) -> bool:
+    """On a terminal, unless NO_COLOR is set."""
+    to_terminal = (not output or str(output) == "-") and sys.stdout is not None and sys.stdout.isatty()
+    return to_terminal and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
+
+
 def emit(text: str | Iterable[str], path: Path | None = None) -> None:
     """As UTF-8 with LF, whatever the locale."""
     pieces = (piece.encode(errors="replace") for piece in ([text] if isinstance(text, str) else text))

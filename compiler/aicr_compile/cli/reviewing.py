@@ -1,7 +1,8 @@
 """verify and diff."""
 
+from collections.abc import Collection
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, NoReturn
 
 from typer import Argument, Exit, Option
 
@@ -9,8 +10,11 @@ from aicr_compile.cli.flags import BundleFolder
 from aicr_compile.cli.output import FAILED, OK, emit
 from aicr_compile.core.errors import input_error, suggest
 from aicr_compile.core.markup import printable
+from aicr_compile.formats.files import read_report
 from aicr_compile.formats.stored import StoredBundle, verify
-from aicr_compile.reports import bundle_diff, bundle_diff_view
+from aicr_compile.formats.threshold import parse_tolerance
+from aicr_compile.reports import bundle_diff, bundle_diff_view, report_diff_view
+from aicr_compile.reports.report_diff import compare_reports
 
 
 def verify_command(folder: BundleFolder) -> None:
@@ -26,19 +30,49 @@ def verify_command(folder: BundleFolder) -> None:
 
 
 def diff_command(
-    old: Annotated[Path, Argument(metavar="OLD", help="A bundle.")],
-    new: Annotated[Path, Argument(metavar="NEW", help="Another.")],
-    form: Annotated[str, Option("--format", metavar="NAME", help="text or markdown.")] = "text",
+    old: Annotated[Path, Argument(metavar="OLD", help="A bundle, or a JSON report.")],
+    new: Annotated[Path, Argument(metavar="NEW", help="Another of the same kind.")],
+    regression: Annotated[
+        str | None,
+        Option(metavar="FRACTION", help="For reports: how far a figure may fall. Default: 5%."),
+    ] = None,
+    form: Annotated[
+        str, Option("--format", metavar="NAME", help="text, markdown, or for reports json.")
+    ] = "text",
 ) -> None:
-    """Show what changed in meaning, and which runs would restart.
+    """Show what changed between two bundles, or what got worse between two reports.
 
     \b
-    Example:
+    Examples:
       aicr-compile diff old new --format markdown
+      aicr-compile diff monday.json tuesday.json --regression 3%
     """
+    for path in (path for path in (old, new) if not path.exists()):
+        raise input_error(str(path), "there is no such bundle or report")
+    if old.is_dir() != new.is_dir():
+        folder, file = (old, new) if old.is_dir() else (new, old)
+        message = f"{folder} is a folder, so a bundle, and {file} is a file, so a report"
+        raise input_error("diff", message, "give two bundles, or two reports")
+    if not old.is_dir():
+        _diff_reports(old, new, regression or "5%", form)
+    if regression:
+        raise input_error("--regression", "this goes with reports, not with bundles")
+    _diff_bundles(old, new, form)
+
+
+def _diff_reports(old: Path, new: Path, regression: str, form: str) -> NoReturn:
+    view = report_diff_view
+    renderers = {"text": view.as_text, "markdown": view.as_markdown, "json": view.as_json}
+    _check_format(form, renderers)
+    allowed = parse_tolerance(regression, "--regression")
+    difference = compare_reports(read_report(old), read_report(new), allowed)
+    emit(renderers[form](difference))
+    raise Exit(FAILED if difference.worse else OK)
+
+
+def _diff_bundles(old: Path, new: Path, form: str) -> NoReturn:
     renderers = {"text": bundle_diff_view.as_text, "markdown": bundle_diff_view.as_markdown}
-    if form not in renderers:
-        raise input_error("--format", f"unknown format {form!r}", suggest(form, renderers))
+    _check_format(form, renderers)
     for folder in (old, new):
         if found := verify(folder):
             raise input_error(
@@ -47,3 +81,8 @@ def diff_command(
     difference = bundle_diff.compare(StoredBundle(old), StoredBundle(new))
     emit(renderers[form](difference))
     raise Exit(OK if difference.is_empty else FAILED)
+
+
+def _check_format(form: str, known: Collection[str]) -> None:
+    if form not in known:
+        raise input_error("--format", f"unknown format {form!r}", suggest(form, known))

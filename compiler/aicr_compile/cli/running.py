@@ -19,7 +19,7 @@ from aicr_compile.applier.session import Session
 from aicr_compile.cli.cluster import CopySecret, TeardownTimeout, cluster_flags, exit_for
 from aicr_compile.cli.flags import BundleFolder, ReportFormat, Tolerance, namespaced, with_flags
 from aicr_compile.cli.guard import refuse_inside_bundle
-from aicr_compile.cli.output import BY_VERDICT, INCONCLUSIVE, OK, emit, say
+from aicr_compile.cli.output import BY_VERDICT, INCONCLUSIVE, OK, emit, say, wants_colour
 from aicr_compile.cli.progress import Progress
 from aicr_compile.core.duration import parse_duration
 from aicr_compile.core.errors import input_error
@@ -30,8 +30,11 @@ from aicr_compile.formats.files import read_sweep_report
 from aicr_compile.formats.stored import StoredBundle
 from aicr_compile.formats.threshold import parse_tolerance
 from aicr_compile.reports import check_format, render
+from aicr_compile.reports.common import Style
 
-Verbose = Annotated[bool, Option("--verbose", "-v", help="Also say every change in each run's state.")]
+Verbose = Annotated[
+    bool, Option("--verbose", "-v", help="Say every change in each run's state, and report every run.")
+]
 Adjustment = Callable[[Session], Session]
 
 
@@ -182,7 +185,7 @@ def run_command(
     if outcome.saved or resumption:
         rules = Rules(previous=earlier, tolerance=allowed, attempt=made.id)
         report = judge_bundle(bundle.index, evidence, rules).report
-        emit(render(report, form))
+        emit(render(report, form, Style(verbose, wants_colour())))
         code = BY_VERDICT[report.verdict]
     leaving = exit_for(outcome.problems, code)
     if outcome.cut_short:

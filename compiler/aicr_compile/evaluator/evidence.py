@@ -14,6 +14,7 @@ from aicr_compile.formats.bundle import RunSpec
 from aicr_compile.formats.files import read_attempts, read_record
 from aicr_compile.formats.logfile import launcher_log_in, log_hash
 from aicr_compile.formats.record import MOVED_ASIDE, RECORD, RunRecord
+from aicr_compile.formats.report import ReportedRun
 
 
 class Evidence(NamedTuple):
@@ -101,6 +102,14 @@ class EvidenceFolder:
             and evidence.record
             and not evidence.record.cluster.identity.differs_from(attempt.cluster)
         ]
+
+    def folder_of(self, run: ReportedRun) -> str | None:
+        """That of the very evidence which this entry of a report was judged by."""
+        for found in reversed(self._by_digest.get(run.workload_digest or "", ())):
+            if found.record and found.record.finished_at == (run.finished_at or ""):
+                return found.folder
+        own = self._by_folder.get(run.namespace or "")
+        return own.folder if own and own.log and not own.record and run.evidence == "log-only" else None
 
     def unclaimed(self) -> list[str]:
         """The folders that no run has asked for."""

@@ -19,6 +19,7 @@ class Quote(NamedTuple):
 
     line: int
     text: str
+    node: str = ""  # whose pod it names, where the evidence tells
 
 
 class Finding(NamedTuple):

@@ -1,10 +1,14 @@
 """What the record of a run's pods says of where it ran, in what image, and on which GPUs."""
 
+import re
+from collections.abc import Sequence
+
 from aicr_compile.core.errors import abbreviate
-from aicr_compile.evaluator.findings import FAIL, INCONCLUSIVE, NOTE, Finding
+from aicr_compile.evaluator.findings import FAIL, INCONCLUSIVE, NOTE, Finding, Quote
 from aicr_compile.formats.bundle import RunSpec, Saving
 from aicr_compile.formats.record import ContainerFacts, RunRecord
 
+_WORD = re.compile(r"[\w-]+")
 READ_THE_RECORD = "Read the events and pods in run.json, and the workers' logs beside it."
 
 
@@ -57,4 +61,22 @@ def _troubled_nodes(record: RunRecord) -> list[Finding]:
         )
         for name in sorted({pod.node for pod in record.pods} & facts.keys())
         if facts[name].trouble
+    ]
+
+
+def with_node_names(findings: Sequence[Finding], record: RunRecord) -> list[Finding]:
+    """A log knows only its pods' hostnames, and a reader only the nodes."""
+    nodes = {pod.hostname: pod.node for pod in record.workers if pod.hostname != pod.node}
+
+    def named(word: re.Match[str]) -> str:
+        return f"{nodes[word[0]]} ({word[0]})" if word[0] in nodes else word[0]
+
+    def placed(said: Quote) -> Quote:
+        return said._replace(
+            node=next((nodes[word] for word in _WORD.findall(said.text) if word in nodes), "")
+        )
+
+    return [
+        finding._replace(message=_WORD.sub(named, finding.message), lines=tuple(map(placed, finding.lines)))
+        for finding in findings
     ]

@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from typing import cast
 
+from msgspec import UNSET
+
 from aicr_compile.evaluator.codes import Code
 from aicr_compile.evaluator.findings import FAIL, INCONCLUSIVE, NOTE, PASS, Finding, Quote, overall
 from aicr_compile.evaluator.judging import Judgement
@@ -65,7 +67,7 @@ def findings_of(entry: ReportedRun) -> list[Finding]:
             item.verdict,
             item.message,
             item.next,
-            tuple(Quote(said.line, said.text) for said in item.lines),
+            tuple(Quote(said.line, said.text, said.node or "") for said in item.lines),
         )
         for item in entry.findings
     ]
@@ -83,7 +85,7 @@ def reported_skip(skipped: SkippedCheck) -> ReportedRun:
 
 def reported_finding(finding: Finding) -> ReportedFinding:
     """As the report stores it."""
-    lines = [QuotedLine(said.line, said.text) for said in finding.lines]
+    lines = [QuotedLine(said.line, said.text, said.node or UNSET) for said in finding.lines]
     return ReportedFinding(finding.verdict, finding.message, finding.next, lines, finding.code)
 
 

@@ -79,7 +79,7 @@ def without_evidence(run: RunSpec, refused: Evidence | None) -> ReportedRun:
 def _identified(entry: ReportedRun, run: RunSpec) -> ReportedRun:
     entry.namespace, entry.workload_digest = run.namespace, run.workload_digest
     entry.transport, entry.nodes = run.transport, run.nodes or entry.nodes
-    entry.stage = run.stage
+    entry.stage, entry.gpus_per_node, entry.max_bytes = run.stage, run.gpus_per_node, run.max_bytes or UNSET
     return entry
 
 
@@ -107,7 +107,7 @@ def _judge_record(
     output = Output(log, causes.own_exit(record, run, check), record, run.nodes)
     cause = causes.outside_cause(record, check)
     judgement = judge_output(_parser_of(check), output, bundle.demand_of(run), cause)
-    findings, reading = judgement.findings, judgement.reading
+    findings, reading = pods.with_node_names(judgement.findings, record), judgement.reading
     if check.saving.own_pods and not cause and not reading.ending and not reading.explains_exit:
         failure = causes.job_failure(record, run, check, reading.exit_status)
         findings = [failure, *findings] if failure and failure.verdict == NOTE else led_by(failure, findings)

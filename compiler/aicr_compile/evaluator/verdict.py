@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from aicr_compile.core.errors import abbreviate
 from aicr_compile.core.markup import count
 from aicr_compile.evaluator.findings import FAIL, INCONCLUSIVE, PASS
-from aicr_compile.formats.report import STATUSES, Report, ReportedRun
+from aicr_compile.formats.report import STATUSES, Report, ReportedRun, coverage_of
 
 
 def _is_open(run: ReportedRun) -> bool:
@@ -37,8 +37,10 @@ def concluded(report: Report) -> Report:
         _tally("run", runs, (FAIL, INCONCLUSIVE, "skipped", PASS, "superseded")),
         _tally("constraint", constraints, ("fail", "warning", "not-checked", "pass")),
     )
+    report.coverage = coverage_of(report.runs)
     report.summary = "; ".join(filter(None, tallies))
-    report.notes += [*report.unfinished_business().values(), *_caveats(report.runs)]
+    report.notes += report.unfinished_business().values() if report.verdict == INCONCLUSIVE else ()
+    report.notes += _caveats(report.runs)
     return report
 
 

@@ -185,6 +185,7 @@ class Sweep(Model):
     levels: dict[str, list[str]] | UnsetType = UNSET  # by check: the labels of its groups, the widest first
     repaired: list[NodeName] | UnsetType = UNSET  # Their runs in earlier bundles stop counting.
     campaign: CampaignStep | UnsetType = UNSET
+    flags: list[str] | UnsetType = UNSET  # the --set and --fabric that it was built with
 
     def layout(self, check: str) -> Layout:
         """The groups that count for this check."""

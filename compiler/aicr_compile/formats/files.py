@@ -39,9 +39,17 @@ def write_attempt(attempt: Attempt, root: Path) -> None:
     )
 
 
+def read_report(path: Path) -> Report:
+    """What `evaluate --format json` wrote."""
+    data = read_json(path)
+    if isinstance(data, dict) and "digest" in data and "verdict" not in data:
+        raise input_error(str(path), "this is a bundle's index, not a report")
+    return report_from(data, str(path))
+
+
 def read_sweep_report(path: Path) -> Report:
     """The JSON report of a sweep."""
-    report = report_from(read_json(path), str(path))
+    report = read_report(path)
     if report.nodes is UNSET:
         hint = "use `evaluate --format json` on a bundle built with --sweep"
         raise input_error(str(path), "this is not the report of a sweep or a campaign", hint)

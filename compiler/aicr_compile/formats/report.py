@@ -1,5 +1,7 @@
 """The JSON report as typed values. schemas/report.schema.json is made from these."""
 
+from collections import Counter, defaultdict
+from collections.abc import Iterable
 from typing import Any, Literal
 
 from msgspec import UNSET, UnsetType
@@ -25,6 +27,7 @@ class QuotedLine(Model):
 
     line: int
     text: str
+    node: str | UnsetType = UNSET  # whose pod the line names
 
 
 class ReportedFinding(Model):
@@ -135,6 +138,8 @@ class ReportedRun(Model):
     outlier: bool | UnsetType = UNSET
     misplaced: bool | UnsetType = UNSET  # it is no test of the nodes that it names
     previous: bool | UnsetType = UNSET  # of an earlier round
+    gpus_per_node: int | UnsetType = UNSET
+    max_bytes: int | UnsetType = UNSET
     step: int | UnsetType = UNSET  # of a campaign
     stage: str | UnsetType = UNSET
     no_floor: list[ReportedMetric] | UnsetType = UNSET  # so these are compared with like runs
@@ -206,6 +211,30 @@ class ReportedCause(Model):
         return Cause(self.kind, tuple(self.nodes), tuple(self.groups))
 
 
+class Coverage(Model):
+    """What one check tested. Runs that a repair has superseded are left out."""
+
+    check: str
+    nodes: int  # with a run that passed or failed
+    largest: int  # the most nodes in such a run
+    runs: dict[Verdict, int]
+
+
+def coverage_of(runs: Iterable[ReportedRun]) -> list[Coverage]:
+    """Of each check, in the order of their first runs."""
+    by_check: dict[str, list[ReportedRun]] = defaultdict(list)
+    for run in runs:
+        by_check[run.check] += [] if run.is_superseded else [run]
+    found = []
+    for check, own in by_check.items():
+        conclusive = [run.nodes for run in own if run.verdict in ("pass", "fail")]
+        verdicts = dict(Counter(run.verdict for run in own))
+        found.append(
+            Coverage(check, len(set().union(*conclusive)), max(map(len, conclusive), default=0), verdicts)
+        )
+    return found
+
+
 class Report(Model):
     """What `evaluate --format json` prints."""
 
@@ -228,6 +257,13 @@ class Report(Model):
     causes: list[ReportedCause] | UnsetType = UNSET
     doubts: list[ReportedCause] | UnsetType = UNSET
     campaign: ReportedCampaign | UnsetType = UNSET
+    coverage: list[Coverage] | UnsetType = UNSET
+
+    def as_json(self) -> dict[str, Any]:
+        """The answer comes first, and the long lists last."""
+        data = super().as_json()
+        last = ("causes", "doubts", "groups", "nodes", "runs")
+        return {key: data[key] for key in (*(key for key in data if key not in last), *last) if key in data}
 
     def unfinished_business(self) -> dict[str, str]:
         """What keeps it from passing though no run or node does: each demand, and how it is missed."""

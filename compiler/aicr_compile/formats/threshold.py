@@ -77,14 +77,14 @@ def parse_threshold(text: str, at: Position | str, metric: Metric) -> Threshold:
     return Threshold(metric["name"], cast(Operator, symbol), value, unit, 0.0, value)
 
 
-def parse_tolerance(text: str) -> float:
+def parse_tolerance(text: str, at: Position | str = "--tolerance") -> float:
     """A fraction (0.1) or a percentage (10%)."""
     try:
         value = float(text.strip().removesuffix("%")) / (100 if text.strip().endswith("%") else 1)
     except ValueError:
         value = math.nan
     if not 0 <= value < 1:
-        raise input_error("--tolerance", f"{text!r} is not a fraction from 0 up to 1", "write 0, 0.1 or 10%")
+        raise input_error(at, f"{text!r} is not a fraction from 0 up to 1", "write 0, 0.1 or 10%")
     return value
 
 

@@ -11,9 +11,23 @@ from aicr_compile.core.duration import format_duration
 from aicr_compile.core.errors import abbreviate
 from aicr_compile.core.moments import moment_of
 from aicr_compile.formats.attempt import UNRECORDED
-from aicr_compile.formats.report import Report, ReportedFinding, ReportedIteration, ReportedNode, ReportedRun
+from aicr_compile.formats.report import (
+    QuotedLine,
+    Report,
+    ReportedFinding,
+    ReportedIteration,
+    ReportedNode,
+    ReportedRun,
+)
 
 SIMULATED = "SIMULATED: this evidence comes from stand-ins, not from GPUs."
+
+
+class Style(NamedTuple):
+    """What a reader may ask of a format that is for people."""
+
+    verbose: bool = False
+    colour: bool = False
 
 
 class Case(NamedTuple):
@@ -64,10 +78,19 @@ def counted_verdict(run: ReportedRun) -> str:
 
 def figure(run: ReportedRun) -> str:
     """The run's main measurement."""
-    if run.figure is None or not run.measure:
+    return amount(run.figure, run.measure.unit) if run.measure else "-"
+
+
+def amount(value: float | None, unit: str) -> str:
+    """With its unit."""
+    if value is None:
         return "-"
-    unit = run.measure.unit
-    return f"{run.figure:.2f} {unit}" if unit == "GB/s" else f"{run.figure:.6g} {unit}".rstrip()
+    return f"{value:.2f} {unit}" if unit == "GB/s" else f"{value:.6g} {unit}".rstrip()
+
+
+def place_of(quote: QuotedLine) -> str:
+    """Its line's number, and the node that it is about."""
+    return f"{quote.line} {quote.node}" if quote.node else str(quote.line)
 
 
 def needs(run: ReportedRun) -> str:
@@ -116,7 +139,7 @@ def plain_lines(run: ReportedRun) -> list[str]:
     lines = [f"{name}: {value}" for name, value in facts(run)]
     for finding in findings(run):
         lines.append(f"{finding.verdict}: {finding.message}")
-        lines += [f"  line {quote.line}: {quote.text}" for quote in finding.lines]
+        lines += [f"  line {place_of(quote)}: {quote.text}" for quote in finding.lines]
         lines += [f"  next: {finding.next}"] if finding.next else []
     return lines
 

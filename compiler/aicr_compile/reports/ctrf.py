@@ -5,7 +5,8 @@ from collections import Counter
 from datetime import UTC, datetime
 
 from aicr_compile.formats.report import Report, ReportedRun
-from aicr_compile.reports.common import SIMULATED, counted_verdict, origin, other_cases, plain_lines
+from aicr_compile.reports.answer import answer_of
+from aicr_compile.reports.common import SIMULATED, counted_verdict, other_cases, plain_lines
 from aicr_compile.version import __version__
 
 _STATUS = {"pass": "passed", "fail": "failed", "skipped": "skipped", "inconclusive": "other"}
@@ -20,6 +21,18 @@ def span(run: ReportedRun) -> tuple[float, float] | None:
     except (ValueError, OverflowError):
         return None
     return start, max(start, stop)
+
+
+def _answer(report: Report) -> dict[str, object]:
+    answer = answer_of(report)
+    return {
+        "verdict": report.verdict,
+        **{name.lower(): value for name, value in answer.origin},
+        "tested": answer.tested,
+        "notTested": answer.not_tested,
+        "causes": [value for name, value in answer.labelled() if name == "Cause"],
+        "notes": report.notes,
+    }
 
 
 def render(report: Report) -> str:
@@ -42,7 +55,7 @@ def render(report: Report) -> str:
         )
     for suite, name, verdict, message in other_cases(report):
         # aicr lists no test for a constraint that holds, nor for one that it cannot read.
-        if suite == "nodes" or verdict in ("fail", "inconclusive"):
+        if suite in ("nodes", "groups") or verdict in ("fail", "inconclusive"):
             tests.append(
                 {
                     "name": name,
@@ -61,8 +74,8 @@ def render(report: Report) -> str:
     results = {
         "tool": {"name": "aicr-compile", "version": __version__},
         "summary": summary | {"start": round(min(moments) * 1000), "stop": round(max(moments) * 1000)},
+        "extra": _answer(report),
         "tests": tests,
-        "extra": {**{name.lower(): value for name, value in origin(report)}, "notes": report.notes},
     } | ({"environment": {"testEnvironment": SIMULATED}} if report.simulated else {})
     stamp = datetime.fromtimestamp(max(moments), UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
     document = {

@@ -4,7 +4,8 @@ from xml.etree import ElementTree
 
 from aicr_compile.core.markup import printable
 from aicr_compile.formats.report import Report
-from aicr_compile.reports.common import counted_verdict, origin, other_cases, plain_lines
+from aicr_compile.reports.answer import answer_of
+from aicr_compile.reports.common import counted_verdict, other_cases, plain_lines
 from aicr_compile.reports.ctrf import span
 
 _TAGS = {"fail": "failure", "inconclusive": "error", "skipped": "skipped"}
@@ -42,7 +43,7 @@ def render(report: Report) -> str:
         add(*case)
     for suite in list(suites.values())[:1]:
         suite.insert(0, properties := ElementTree.Element("properties"))
-        for name, value in (*origin(report), *(("Note", note) for note in report.notes)):
+        for name, value in (*answer_of(report).labelled(), *(("Note", note) for note in report.notes)):
             ElementTree.SubElement(properties, "property", name=name.lower(), value=printable(value))
     for holder in (root, *suites.values()):
         for attribute, tag in (

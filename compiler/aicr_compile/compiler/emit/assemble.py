@@ -56,11 +56,15 @@ class Compiled:
         self._objects = {run.planned.name: self._marked(run) for run in runs}
         self._emitter = Emitter(stamp.objects.in_order() for stamp in self._stamps)
 
+    def objects(self) -> Iterator[Json]:
+        """In the order to apply them."""
+        yield from self._trainer
+        for objects in self._objects.values():
+            yield from objects.in_order()
+
     def stream(self) -> Iterator[str]:
-        """Each object as a YAML document, in the order to apply them."""
-        for objects in (self._trainer, *(objects.in_order() for objects in self._objects.values())):
-            for manifest in objects:
-                yield "---\n" + self._emitter.dump(manifest)
+        """Each of them as a YAML document."""
+        return ("---\n" + self._emitter.dump(manifest) for manifest in self.objects())
 
     @cached_property
     def extras(self) -> Extras:

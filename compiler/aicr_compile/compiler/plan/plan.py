@@ -86,6 +86,8 @@ class _Planner:
             problems,
         )
         criteria, catalog, previous = recipe.strings("criteria"), means.catalog, fleet.previous_report
+        self._flags = [f"--set={name}={value}" for name, value in sorted(checks.parameters.items())]
+        self._flags += [f"--fabric={checks.fabric}"] if checks.fabric else []
         check_settings(checks.parameters, catalog["parameters"], problems)
         self._stages = Stages([], [])
         if nodes.campaign:
@@ -190,7 +192,7 @@ class _Planner:
         }
         groups = {group.id: group for labels in levels.values() for group in self._topology.groups(labels)}
         sweep.groups, sweep.levels = list(groups.values()) or UNSET, levels or UNSET
-        sweep.repaired = sorted(self._repaired) or UNSET
+        sweep.repaired, sweep.flags = sorted(self._repaired) or UNSET, self._flags or UNSET
         if options.campaign or any(request.sized for request in self._requests):
             sweep.floors = {name: check.floors for name, check in checks.items()}
         if options.campaign:

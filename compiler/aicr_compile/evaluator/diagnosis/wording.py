@@ -33,26 +33,26 @@ def subject(cause: Cause) -> str:
     return f"the {cause.kind} of {ends[0]}" if cause.groups else ends[0]
 
 
-def evidence(cause: Cause, runs: Sequence[ReportedRun], trials: Trials) -> str:
+def evidence(cause: Cause, runs: Sequence[ReportedRun], trials: Trials, name_runs: bool = True) -> str:
     """Why a cause was named, with no subject."""
-    failed = count(len(runs), "run")
+    failed = count(len(runs), "run") + f" {runs_in_words(runs)}" * name_runs
     if len(runs[0].nodes) == 1:
         return next((finding.message for finding in runs[0].findings), "failed by itself")
     if cause.kind == "node":
         partners = sorted({node for run in runs for node in run.nodes if trials.passes[node]})
         elsewhere = f", and {abbreviate(partners)} passed elsewhere" if partners else ""
-        return f"failed all {failed} {runs_in_words(runs)}{elsewhere}"
+        return f"failed all {failed}{elsewhere}"
     if cause.kind == "intermittent":
         passed = trials.passes[cause.nodes[0]]
-        return f"is intermittent: it passed {passed:,} and failed {failed} {runs_in_words(runs)}"
-    return f"failed {failed} {runs_in_words(runs)} and passed none"
+        return f"is intermittent: it passed {passed:,} and failed {failed}"
+    return f"failed {failed} and passed none"
 
 
 def named(check: str, cause: Cause, runs: Sequence[ReportedRun], trials: Trials) -> ReportedCause:
     """For the report's `causes`."""
     alone = len(runs[0].nodes) == 1
     advice = (alone and next((finding.next for finding in runs[0].findings), "")) or _NEXT[cause.kind]
-    message = f"{subject(cause)}{':' if alone else ''} {evidence(cause, runs, trials)}"
+    message = f"{subject(cause)}{':' if alone else ''} {evidence(cause, runs, trials, name_runs=False)}"
     return _reported(check, cause, runs, message, f"{advice} {AFTER_A_REPAIR}")
 
 

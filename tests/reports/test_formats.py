@@ -55,6 +55,7 @@ def test_json_fits_its_schema(report):
 def test_text_fits_80_columns_without_escape_codes(report):
     text = report("text").out
     assert max(map(len, text.splitlines())) <= 80 and text.replace("\n", "").isprintable()
+    text = " ".join(text.split())
     assert (
         ">= 300 GB/s (tolerance 10%, effective >= 270 GB/s)" in text
         and "Next: " in text
@@ -100,7 +101,7 @@ def test_html_is_self_contained_and_draws_each_run(report):
     assert not {"script", "link", "img", "b"} & {tag for tag, _ in found}
     assert not any(key in ("src", "href") for _, attributes in found for key in attributes)
     assert sum(tag == "polyline" for tag, _ in found) == 3
-    assert sum("title" in attributes for _, attributes in found) == 4
+    assert sum(tag == "details" and attributes["class"] != "run" for tag, attributes in found) == 4
     assert any(attributes.get("aria-label") == "Runs by busbw" for _, attributes in found)
 
 
