@@ -44,6 +44,7 @@ fuzz: .venv/dev  ## Fuzz the parsers; ARGS is the seconds for each
 requirements:  ## Lock the dependencies again (needs uv)
 	uv pip compile -q --universal --python-version 3.11 --no-header --no-annotate pyproject.toml --group dev -o requirements/dev.txt
 	uv pip compile -q --universal --python-version 3.11 --no-header --no-annotate pyproject.toml -c requirements/dev.txt -o requirements/runtime.txt
+	echo aiperf==0.13.0 | uv pip compile -q --python-version 3.11 --python-platform linux --no-header --no-annotate - -o requirements/aiperf.txt
 
 .venv/runtime: pyproject.toml requirements/runtime.txt
 	$(PYTHON) -m venv .venv

@@ -57,3 +57,20 @@ images:
     digest: sha256:8d9e10fd589a34ab8a0aa64f7e70ad075c8f1c69bea176350f8d211367697e3d
     status: recorded
     source: NVIDIA/aicr
+  nvcr.io/nvidia/ai-dynamo/dynamo-frontend:1.4.2:
+    digest: sha256:80589311c904b82927ae95703c1bc59c49eb7ac10d25925c0e457260da915bc7
+    architectures: [amd64, arm64]
+    status: recorded
+    source: k3sm-io/k3sm
+  nvcr.io/nvidia/ai-dynamo/vllm-runtime:1.4.2:
+    digest: sha256:b23ce9e87c413725024ddfd2e06c1e7da220eb48f8a93037f0b01d564b54bd13
+    status: recorded
+    source: LawrenceL05/topology-aware-gpu-scheduling
+  nvcr.io/nvidia/ai-dynamo/vllm-runtime:1.5.1:
+    digest: sha256:2b224a823d52a198ec0eeb0e3e4f5cf26cd8a7fc2e9812ee16204b6b1e974870
+    status: recorded
+    source: jamieliNVIDIA/Kubecon-NA-2026-DSX-OS-AI-Workshop---Dynamo
+  vllm/vllm-openai:v0.26.0:
+    digest: sha256:ffb2d59b1c059a5bd8d781320c9f5189de8293693b7d95da54befddaa54abf52
+    status: recorded
+    source: luisefigueroa/pulsar-gb10-vllm-stack

@@ -37,6 +37,7 @@ accelerators:
   - {name: b200, gpus: 8, cpuArch: amd64, products: [NVIDIA-B200], parameters: *board}
   - {name: gb200, gpus: 4, cpuArch: arm64, products: [NVIDIA-GB200], parameters: &rack {<<: *board, nvlinkDomain: true}}
   - {name: gb300, gpus: 4, cpuArch: arm64, products: [NVIDIA-GB300], parameters: *rack}
+  - {name: rtx-pro-6000, gpus: 8, cpuArch: amd64, products: ["NVIDIA-RTX-PRO-6000-*"]}
 
 # With no inventory and no selector, workers ask for the first type that fits the criteria.
 instanceTypes:

@@ -81,13 +81,18 @@ def support() -> str:
             )
         )
     parameters = [
-        (code(name), code(item.string("default")) or "by platform", item.string("description"))
+        (
+            code(name),
+            code(item.string("default")) or ("none" if item.get("default") else "varies"),
+            item.string("description"),
+        )
         for name, item in catalog["parameters"].items()
     ]
     parts = [
         "# Support matrix",
         GENERATED,
-        "Floors are in GB/s, and aicr's but for [those of one node](node-checks.md#floors). "
+        "Floors are in GB/s, or for inference in tokens/s and ms. They are aicr's, "
+        "but for [those of one node](node-checks.md#floors). "
         "`yours` means that no shipped overlay has one: "
         "set it in [your own](recipes.md). "
         "Service `any` matches only a recipe that states no service. Every other combination is skipped. "

@@ -17,6 +17,7 @@ from tools.packages import TOOLS, install_conda_packages, unpack_debian_packages
 
 FOLDER = TOOLS / "e2e"
 CONTROLLERS = Path(__file__).parent.parent / "tests/e2e/controllers"
+AIPERF = Path(__file__).parent.parent / "requirements/aiperf.txt"
 CONDA_PACKAGES = ["cni-plugins=1.3.0", "coredns=1.8.4", "runc=1.4.1"]
 DEBIAN_PACKAGES = [
     "busybox-static",
@@ -80,6 +81,20 @@ def make_open_mpi_5_layer() -> None:
         archive.add(prefix)
 
 
+def install_aiperf() -> None:
+    """For the workload image's Python, which is Debian 12's."""
+    shutil.rmtree(FOLDER / "aiperf", ignore_errors=True)
+    wheels = ["--python-version=3.11", "--only-binary=:all:", "--no-deps", "--no-compile", "--quiet"]
+    install = [sys.executable, "-m", "pip", "install", *wheels, "--target", FOLDER / "aiperf", "-r", AIPERF]
+    subprocess.run(install, check=True)
+    # Each of its processes would otherwise compile it anew, on a mount that is read-only.
+    load = (
+        "import aiperf.cli; from transformers import AutoTokenizer; aiperf.cli.app(['plugins', '--validate'])"
+    )
+    environment = {"PYTHONPATH": str(FOLDER / "aiperf"), "HF_HUB_OFFLINE": "1"}
+    subprocess.run([sys.executable, "-S", "-c", load], env=environment, capture_output=True, check=False)
+
+
 def find_go() -> str:
     """This machine's Go if it is new enough, or else conda-forge's."""
     if shutil.which("go"):
@@ -110,6 +125,7 @@ def main() -> None:
         once("node-programs", (CONDA_PACKAGES, DEBIAN_PACKAGES), unpack_node_programs)
         once("workload", WORKLOAD_PACKAGES, make_workload_layer)
         once("open-mpi-5", (OPEN_MPI_5, FOLDER), make_open_mpi_5_layer)
+        once("aiperf", AIPERF.read_text(), install_aiperf)
         controllers.result()
 
 

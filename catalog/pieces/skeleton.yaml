@@ -103,7 +103,8 @@ pieces:
         echo "$mark"
         export PATH="$PATH:/usr/local/nvidia/bin"
         export LD_LIBRARY_PATH="${LD_LIBRARY_PATH:+$LD_LIBRARY_PATH:}/usr/local/nvidia/lib64"
-        nvidia-smi --query-gpu=index,uuid,pci.bus_id,serial,vbios_version,driver_version --format=csv,noheader | sed 's/^/aicr-gpu: /'
+        ! command -v nvidia-smi >/dev/null ||
+          nvidia-smi --query-gpu=index,uuid,pci.bus_id,serial,vbios_version,driver_version --format=csv,noheader | sed 's/^/aicr-gpu: /'
         "$@" 2>&1
         status=$?
         printf '\n%s\naicr-compile: program exit status %s\n' "$mark" "$status"

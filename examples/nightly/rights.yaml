@@ -8,6 +8,7 @@ rules:
   - ""
   resources:
   - configmaps
+  - services
   verbs:
   - create
   - get
@@ -36,6 +37,12 @@ rules:
 - apiGroups:
   - ""
   resources:
+  - persistentvolumeclaims
+  verbs:
+  - create
+- apiGroups:
+  - ""
+  resources:
   - pods
   verbs:
   - list
@@ -45,7 +52,6 @@ rules:
   - ""
   resources:
   - pods/log
-  - services
   verbs:
   - get
 - apiGroups:
@@ -123,6 +129,14 @@ rules:
   - get
   - list
   - watch
+- apiGroups:
+  - nvidia.com
+  resources:
+  - dynamographdeployments
+  verbs:
+  - create
+  - delete
+  - list
 - apiGroups:
   - resource.k8s.io
   resources:

@@ -6,7 +6,7 @@ from tests.standins.trainer import as_trainer_would
 from tests.support.cases import CASES
 from tests.support.commands import tool
 from tests.support.controlplane import ControlPlane, collection_of, eventually
-from tests.support.crds import crds
+from tests.support.crds import crds, dynamo_crd
 from tests.support.inputs import H100, build, hami_node, inventory, of_kind
 from tests.support.places import ROOT, needs_shared
 
@@ -18,7 +18,7 @@ STRICT = {"dryRun": "All", "fieldValidation": "Strict"}
 def server(request, tmp_path_factory):
     plane = ControlPlane(tmp_path_factory.mktemp("plane"))
     try:
-        plane.start(crds(request.param))
+        plane.start([*crds(request.param), dynamo_crd()])
         yield plane
     finally:
         plane.stop()
@@ -45,6 +45,10 @@ def admit(server, folder):
             pod = as_trainer_would(job["template"]["spec"]["template"], "job", job["name"])
             pod["metadata"] |= {"name": job["name"], "namespace": runtime["metadata"]["namespace"]}
             server.create({"apiVersion": "v1", "kind": "Pod"} | pod, **STRICT)
+    for graph in of_kind(objects, "DynamoGraphDeployment"):
+        metadata = {"name": "component", "namespace": graph["metadata"]["namespace"]}
+        for template in (component["podTemplate"] for component in graph["spec"]["components"]):
+            server.create({"apiVersion": "v1", "kind": "Pod"} | template | {"metadata": metadata}, **STRICT)
     return objects
 
 

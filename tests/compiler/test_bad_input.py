@@ -165,7 +165,7 @@ def test_an_unknown_field_warns_and_strict_refuses_it():
 
 def test_skips_are_recorded_and_only_skips_is_an_error():
     flags = recipe(
-        {BW: ">= 300", f"{BW}-nvls": ">= 1", "inference-throughput": ">= 1"},
+        {BW: ">= 300", f"{BW}-nvls": ">= 1"},
         checks=[BW, f"{BW}-nvls", "inference-perf"],
     )
     assert "is skipped" in refused(*flags, "--strict")

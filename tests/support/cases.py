@@ -6,6 +6,8 @@ from tests.support.inputs import NETWORKS, PAIR, criteria
 
 _RECIPES = Path(__file__).with_name("recipes")
 NODE_CHECKS = ("gpu-health", "dcgm-diag", "nccl-node-bw", "gpu-copy-bw", "nccl-loopback-bw")
+INFERENCE = ["--intent", "inference", "--platform", "dynamo"]
+DYNAMO = ["--service", "eks", "--accelerator", "h100", "--os", "ubuntu", *INFERENCE]
 CASES = {
     "h100-eks": criteria("eks", "h100", "--os", "ubuntu", "--platform", "kubeflow"),
     "h100-aks": criteria("aks", "h100"),
@@ -22,6 +24,8 @@ CASES = {
         f"{gpu}-node": ["--accelerator", gpu, "--only", ",".join(NODE_CHECKS[:count]), "--node", "gpu-00"]
         for gpu, count in (("a100", 5), ("h100", 4), ("h200", 4), ("gb200", 3))
     },
+    "h100-eks-dynamo": DYNAMO,
+    "h100-vllm": ["--recipe", _RECIPES / "h100-vllm.yaml", "--node", "gpu-00"],
     "h100-eks-cre": [
         "--recipe",
         _RECIPES / "cre.yaml",

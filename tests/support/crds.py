@@ -42,6 +42,13 @@ def minimal_crd(api_version, kind, cluster_scoped=False):
     }
 
 
+def dynamo_crd():
+    if not SHARED.is_dir():
+        return minimal_crd("nvidia.com/v1beta1", "DynamoGraphDeployment")
+    (path,) = (SHARED / "reference/crds/dynamo").glob("*.yaml")
+    return yaml.load(path.read_text(), yaml.CSafeLoader)
+
+
 def crds(trainer="v2.2.0"):
     if not SHARED.is_dir():
         return [

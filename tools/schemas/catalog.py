@@ -27,11 +27,14 @@ CRITERIA = ("service", "accelerator", "os", "intent", "platform")
 OPERATOR = one_of(">=", ">", "<=", "<", "==", "!=")
 
 INDEX = {"type": "object", "required": ["apiVersion", "kind", "metadata"]}
-OBJECTS = list_of(closed({"name": NAME, "manifest": INDEX}))
+OBJECTS = list_of(
+    closed({"name": NAME, "manifest": INDEX}, unless=about("A parameter that leaves it out", NAME))
+)
 POD_SECURITY = one_of("privileged", "baseline", "restricted")
 METRIC = closed(
     {"name": NAME},
     unit=STRING,
+    constraint=about("Its threshold's name in a recipe, which must then use its `operator`", NAME),
     operator=about("That of a threshold which states none; >= if absent", OPERATOR),
     pattern=about("For the regex parser: one group, which holds the number", NAME),
     path=about("For the json parser: a path such as jobs[*].read.bw", NAME),
@@ -41,18 +44,31 @@ PRECONDITIONS = about(
     "What the nodes must have, for the bundle's README", list_of(closed({"name": NAME, "text": NAME}))
 )
 
+JOB_RUNTIME = closed(
+    {"name": DNS_LABEL, "pod": OPEN},
+    component=about("It is for recipes that have this component", NAME),
+    objects=OBJECTS,
+    preconditions=PRECONDITIONS,
+    parameters=VALUES,
+)
 CHECK = closed(
     {"name": DNS_LABEL, "shortName": DNS_LABEL | {"maxLength": 30}},
     workload=about("What runs it: mpi, job or certification", NAME),
     engine=about("The older spelling of `workload`", NAME),
     parser=about(
-        "What reads its output: nccl-tests, cre, dcgm, nvbandwidth, nvidia-smi, regex or json", NAME
+        "What reads its output: nccl-tests, cre, dcgm, nvbandwidth, nvidia-smi, aiperf, regex or json", NAME
     ),
     scope=about("The nodes of one run: node, pair, group or fleet", NAME),
     collective=about("For nccl-tests; all_reduce if absent", one_of(*COLLECTIVES)),
     runsLike=about("Checks whose qualifications count for this one too, in order", NAMES),
     pod=about("A job's pod spec", OPEN),
     objects=about("More objects for a job's namespace", OBJECTS),
+    runtimes=about("In place of `pod`: the first that fits the recipe", list_of(JOB_RUNTIME, minItems=1)),
+    parameters=about("Defaults for this check", VALUES),
+    inputs=about("Constraints that are no thresholds, each with the parameter that it sets", map_of(NAME)),
+    takesAllGpus=about("Its pods take gpusPerNode between them", BOOLEAN),
+    fetches=about("What a job downloads", list_of(closed({"name": NAME, "how": NAME}, unless=NAME))),
+    skipWithoutThreshold=about("Where it would otherwise be an error", BOOLEAN),
     podSecurity=POD_SECURITY,
     gate=about("Whether a job's image can run the gate, which needs sh, timeout and python3", BOOLEAN),
     announce=about(
@@ -84,6 +100,10 @@ PARAMETER = closed(
     },
     description=STRING,
     default={},
+    formula=about("In place of `default`: a template of other parameters", {}),
+    refused=about("Values that are known, each with why it cannot be used", map_of(NAME)),
+    warnUnless=closed({"pattern": NAME, "message": NAME}),
+    secret=about("An error does not repeat a value that does not fit", BOOLEAN),
     pattern=NAME,
     minimum=integer(),
     maximum=integer(),

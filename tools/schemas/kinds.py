@@ -137,6 +137,8 @@ MODELS = {
     "Namespace": (kubernetes.V1Namespace, "v1"),
     "ConfigMap": (kubernetes.V1ConfigMap, "v1"),
     "ServiceAccount": (kubernetes.V1ServiceAccount, "v1"),
+    "Service": (kubernetes.V1Service, "v1"),
+    "PersistentVolumeClaim": (kubernetes.V1PersistentVolumeClaim, "v1"),
     "ClusterRole": (kubernetes.V1ClusterRole, RBAC),
     "ClusterRoleBinding": (kubernetes.V1ClusterRoleBinding, RBAC),
     "ResourceClaimTemplate": (kubernetes.V1ResourceClaimTemplate, "resource.k8s.io/v1"),
@@ -152,4 +154,19 @@ WRITTEN = {
 }
 KINDS = {name: from_model(model, version, name) for name, (model, version) in MODELS.items()} | {
     name: kind(version, name, {"spec": spec}) for name, (spec, version) in WRITTEN.items()
+}
+DYNAMO_COMPONENT = closed(
+    {
+        "name": NAME,
+        "type": one_of("frontend", "worker", "prefill", "decode", "planner"),
+        "podTemplate": {"$ref": "#/definitions/CoreV1PodTemplateSpec"},
+    },
+    replicas=integer(1),
+    sharedMemorySize=QUANTITY,
+)
+DYNAMO = closed(
+    {"components": list_of(DYNAMO_COMPONENT, minItems=1)}, backendFramework=one_of("vllm", "sglang", "trtllm")
+)
+KINDS["DynamoGraphDeployment"] = kind("nvidia.com/v1beta1", "DynamoGraphDeployment", {"spec": DYNAMO}) | {
+    "definitions": KINDS["Job"]["definitions"]
 }

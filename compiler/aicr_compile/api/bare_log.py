@@ -193,7 +193,7 @@ def _parameters(
         for name, value in ({"gpusPerNode": accelerator["gpus"]} | accelerator.map("parameters")).items():
             parameters.set(name, value)
     parameters.apply_settings(given)
-    return {name: found for name in bearing if (found := parameters.get(name))}
+    return {name: found for name in bearing if name in parameters.values and (found := parameters.get(name))}
 
 
 def _transport(catalog: Catalog, name: str) -> Transport:

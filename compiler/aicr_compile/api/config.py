@@ -44,6 +44,8 @@ KEYS: dict[str, tuple[str, Form]] = {
     "gangQueue": ("gang_queue", "text"),
     "gangQueueLabel": ("gang_queue_label", "text"),
     "runtimeImage": ("runtime_image", "text"),
+    "serverImage": ("server_image", "text"),
+    "clientImage": ("client_image", "text"),
     "imagePullSecret": ("image_pull_secrets", "texts"),
     "registryMirror": ("registry_mirrors", "map"),
     "allowUnpinned": ("allow_unpinned", "boolean"),

@@ -39,6 +39,8 @@ def options_of(inputs: Inputs) -> options.Options:
             namespace_labels=inputs.namespace_labels,
             image_pull_secrets=inputs.image_pull_secrets,
             runtime_image=inputs.runtime_image,
+            server_image=inputs.server_image,
+            client_image=inputs.client_image,
             queue=inputs.queue,
             gang_scheduler=inputs.gang_scheduler,
             gang_queue=inputs.gang_queue,

@@ -46,6 +46,8 @@ class Inputs:
     gang_queue_label: str = ""
 
     runtime_image: str = ""
+    server_image: str = ""
+    client_image: str = ""
     image_pull_secrets: Sequence[str] = ()
     registry_mirrors: Mapping[str, str] = field(default_factory=dict)
     allow_unpinned: bool = False

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable
 
+from msgspec import UNSET
+
 from aicr_compile.applier.kube import Kube
 from aicr_compile.applier.resources import NODES, container_statuses, name_of
 from aicr_compile.applier.roles import is_judged, role_of
@@ -33,6 +35,7 @@ def _container_facts(spec: Json, status: Json) -> ContainerFacts:
         exit_code=state.get("exitCode"),
         reason=state.get("reason", ""),
         message=state.get("message", ""),
+        restarts=status.get("restartCount") or UNSET,
     )
     # A container that never started has the epoch as its start.
     if state.get("startedAt") and state.get("finishedAt") and (started := seconds_of(state["startedAt"])) > 0:

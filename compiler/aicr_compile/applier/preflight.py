@@ -68,6 +68,7 @@ def check_cluster(
         ]
     problems += cre_problems(kube) if "Certification" in kinds else []
     problems += crd_problems(kube, [r.COMPUTE_DOMAINS]) if "ComputeDomain" in kinds else []
+    problems += crd_problems(kube, [r.DYNAMO_GRAPHS]) if "DynamoGraphDeployment" in kinds else []
     if "LocalQueue" in kinds and not kube.get(r.CRDS, None, r.LOCAL_QUEUES.crd_name):
         problems.append("Kueue is not installed, and the bundle was built with --queue")
     nodes, troubled = {}, {}

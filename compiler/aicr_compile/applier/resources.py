@@ -48,6 +48,7 @@ MUTATING_WEBHOOKS = Resource("admissionregistration.k8s.io/v1", "mutatingwebhook
 ACCESS_REVIEWS = Resource("authorization.k8s.io/v1", "selfsubjectaccessreviews")
 CLAIM_TEMPLATES = Resource("resource.k8s.io/v1", "resourceclaimtemplates")
 COMPUTE_DOMAINS = Resource("resource.nvidia.com/v1beta1", "computedomains")
+DYNAMO_GRAPHS = Resource("nvidia.com/v1beta1", "dynamographdeployments")
 NETWORKS = Resource("networking.gke.io/v1", "networks")
 LOCAL_QUEUES = Resource("kueue.x-k8s.io/v1beta2", "localqueues")
 JOBSETS = Resource("jobset.x-k8s.io/v1alpha2", "jobsets")

@@ -44,6 +44,9 @@ BY_KIND: dict[str, Rights] = {
     "ResourceClaimTemplate": [(r.CLAIM_TEMPLATES, _CREATE)],
     "LocalQueue": [(r.LOCAL_QUEUES, _CREATE)],
     "ConfigMap": [(r.CONFIG_MAPS, _CREATE)],
+    "Service": [(r.SERVICES, _CREATE)],
+    "PersistentVolumeClaim": [(r.VOLUME_CLAIMS, _CREATE)],
+    "DynamoGraphDeployment": [(r.DYNAMO_GRAPHS, ("create", "list", "delete"))],
     "ServiceAccount": [(r.SERVICE_ACCOUNTS, ("create", "patch"))],
     "Certification": [(r.CERTIFICATIONS, _CREATE), *_CRE_READ, *_CRE_DELETE],
 }

@@ -18,8 +18,8 @@ from aicr_compile.applier.session import Session
 from aicr_compile.applier.teardown import tear_down
 from aicr_compile.applier.trainer import TrainerInstall
 from aicr_compile.applier.work import Setting
-from aicr_compile.core.errors import RemoteError, abbreviate, input_error
-from aicr_compile.core.located import Json
+from aicr_compile.core.errors import Position, RemoteError, abbreviate, input_error
+from aicr_compile.core.located import Json, Located
 from aicr_compile.formats.attempt import Attempt
 from aicr_compile.formats.bundle import Bundle, RunObjects, RunSpec
 from aicr_compile.formats.stored import StoredBundle
@@ -138,9 +138,21 @@ def _preflight(session: Session, bundle: StoredBundle, options: RunOptions, resu
         if trainer:
             preflight.check_rights(session, set(), rights.INSTALL_TRAINER)
         obstacles = preflight.check_cluster(session, index, samples, bool(trainer), resuming)
-    return _Checked(
-        samples, [_read_secret(session, *source) for source in options.copy_secrets], trainer, obstacles
-    )
+    named, copied = _named_secrets(samples), {name for _, name in options.copy_secrets}
+    for name in sorted(named - copied):
+        session.say(
+            f"warning: the runs need the Secret {name}. Unless something copies it in, add --copy-secret"
+        )
+    if options.keep and any(run.has_server for run in index.runs):
+        session.say("warning: with --keep, a server holds its GPUs until `cleanup`")
+    secrets = [_read_secret(session, *source, named) for source in options.copy_secrets]
+    return _Checked(samples, secrets, trainer, obstacles)
+
+
+def _named_secrets(samples: Sequence[RunObjects[Json]]) -> set[str]:
+    """Those from which a container takes a variable."""
+    leaves = (leaf for objects in samples for leaf in Located.of(objects.in_order(), Position("")).leaves())
+    return {value.text for path, value in leaves if path[-2:] == ("secretKeyRef", "name")}
 
 
 @contextmanager
@@ -179,14 +191,15 @@ def _locked(
             problems += filter(None, [tear_down(session, lock, is_cre=False).problem])
 
 
-def _read_secret(session: Session, namespace: str, name: str) -> Json:
+def _read_secret(session: Session, namespace: str, name: str, named: Collection[str]) -> Json:
     secret = session.kube.get(r.SECRETS, namespace, name)
     if not secret:
         raise RemoteError(f"--copy-secret: the cluster has no Secret {namespace}/{name}")
-    if not secret.get("type", "").startswith("kubernetes.io/docker"):
-        raise input_error(
-            "--copy-secret", f"{namespace}/{name} is not a pull secret: its type is {secret.get('type')}"
+    if not secret.get("type", "").startswith("kubernetes.io/docker") and name not in named:
+        message = (
+            f"{namespace}/{name} is not a pull secret, and no run names it: its type is {secret.get('type')}"
         )
+        raise input_error("--copy-secret", message)
     return {
         "apiVersion": "v1",
         "kind": "Secret",

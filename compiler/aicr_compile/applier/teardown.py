@@ -5,7 +5,15 @@ from typing import NamedTuple
 
 from aicr_compile.applier.life.cycle import SLOW_NAMESPACE
 from aicr_compile.applier.ownership import Claim, Conflict, await_gone, live_pods
-from aicr_compile.applier.resources import CERTIFICATIONS, NAMESPACES, PODS, TRAINJOBS, name_of, uid_of
+from aicr_compile.applier.resources import (
+    CERTIFICATIONS,
+    DYNAMO_GRAPHS,
+    NAMESPACES,
+    PODS,
+    TRAINJOBS,
+    name_of,
+    uid_of,
+)
 from aicr_compile.applier.retrying import ApiError
 from aicr_compile.applier.session import Session
 from aicr_compile.core.errors import RemoteError, abbreviate
@@ -41,6 +49,13 @@ def delete_namespace(session: Session, claim: Claim) -> None:
             f"the namespace {name} remains, and may hold GPUs: {error}. Remove it with `cleanup`"
         ) from None
     claim.lease.stop_renewing()
+
+
+def delete_servers(session: Session, claim: Claim) -> None:
+    """Their operator would start again any pod that was only stopped."""
+    _require_lease(claim)
+    for server in session.kube.list(DYNAMO_GRAPHS, name_of(claim.namespace)):
+        session.kube.delete(DYNAMO_GRAPHS, server)
 
 
 def stop_pods(session: Session, claim: Claim, pods: Sequence[Json]) -> None:

@@ -206,6 +206,8 @@ class Work:
         """The judged one first: were a worker to fail before it, JobSet would delete it with its log."""
         assert self.claim
         session, claim = self._session, self.claim
+        if self._run.has_server:
+            teardown.delete_servers(session, claim)
         judged = [pod for pod in live if is_judged(pod, self._terms.check.saving)]
         teardown.stop_pods(session, claim, judged)
         names = set(map(r.name_of, judged))

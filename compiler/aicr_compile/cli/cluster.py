@@ -28,7 +28,9 @@ _MOST_PROBLEMS = 20
 TeardownTimeout = Annotated[str, Option(metavar="DURATION", help="How long pods may take to go.")]
 CopySecret = Annotated[
     list[str] | None,
-    Option(metavar="NAMESPACE/NAME", help="A pull secret to copy into each run's namespace. Repeatable."),
+    Option(
+        metavar="NAMESPACE/NAME", help="A pull secret or token to copy into each run's namespace. Repeatable."
+    ),
 ]
 
 

@@ -200,6 +200,8 @@ def input_flags(
     runtime_image: Annotated[
         str | None, Option(metavar="IMAGE", help="Replaces the workload image. Or AICR_NCCL_RUNTIME_IMAGE.")
     ] = None,
+    server_image: Annotated[str, Option(metavar="IMAGE", help="Replaces inference-perf's server.")] = "",
+    client_image: Annotated[str, Option(metavar="IMAGE", help="Replaces its client, which has aiperf.")] = "",
     tolerance: Tolerance = None,
     image_pull_secret: Annotated[
         list[str] | None, Option(metavar="NAME", help="A pull secret in each run's namespace. Repeatable.")
@@ -261,6 +263,8 @@ def input_flags(
         run_id=_or_variable(run_id, "AICR_RUN_ID"),
         fabric=_or_variable(fabric, "AICR_NCCL_FABRIC"),
         runtime_image=_or_variable(runtime_image, "AICR_NCCL_RUNTIME_IMAGE"),
+        server_image=server_image,
+        client_image=client_image,
         tolerance=None if tolerance is None else parse_tolerance(tolerance),
         image_pull_secrets=image_pull_secret or (),
         namespace_labels=pairs("--namespace-label", namespace_label),

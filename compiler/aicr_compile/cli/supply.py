@@ -97,7 +97,7 @@ def _images(
         if document.at.file == str(path)
         for text in document.map("images")
     ]
-    needed = [*extra, *filter(None, [inputs.runtime_image])]
+    needed = [*extra, *filter(None, [inputs.runtime_image, inputs.server_image, inputs.client_image])]
     if inputs.recipe or inputs.inventory or inputs.only or any(getattr(inputs, key) for key in CRITERIA):
         lenient = replace(inputs, allow_unpinned=True, air_gapped=False, strict=False)
         # Old architectures must not keep an image from being resolved again.

@@ -55,6 +55,8 @@ class RenderOptions(NamedTuple):
     gang_queue_label: str
     gated: bool
     gate_was_asked_for: bool  # and is not just the format's default
+    server_image: str = ""
+    client_image: str = ""
 
 
 class PinOptions(NamedTuple):

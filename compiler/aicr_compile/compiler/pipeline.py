@@ -16,10 +16,15 @@ from aicr_compile.compiler.plan.inventory import Inventory, read_inventory
 from aicr_compile.compiler.plan.option_checks import check_options
 from aicr_compile.compiler.plan.plan import Fleet, Means, make_plan
 from aicr_compile.compiler.plan.planned import Plan
-from aicr_compile.compiler.render.common import RUNTIME_IMAGE
+from aicr_compile.compiler.render.common import RUNTIME_IMAGE, replaced_images
 from aicr_compile.compiler.render.interface import Context
 from aicr_compile.compiler.render.trainer import render_trainer
-from aicr_compile.compiler.render.workloads import WORKLOADS, draft_checks, render_templates
+from aicr_compile.compiler.render.workloads import (
+    WORKLOADS,
+    draft_checks,
+    render_templates,
+    warn_of_lasting_servers,
+)
 from aicr_compile.compiler.resolve.recipe import resolve
 from aicr_compile.compiler.sources import Sources
 from aicr_compile.compiler.validate.lint import check_draft, lint
@@ -66,9 +71,13 @@ def resolve_recipe(options: Options, sources: Sources) -> Resolved:
 def plan_sources(options: Options, sources: Sources) -> Planned:
     """Those, and which runs there are. Nothing is rendered yet."""
     recipe, catalog, inventory, problems = resolved = resolve_recipe(options, sources)
-    if options.render.runtime_image:
+    given = [
+        Located.of(options.render.runtime_image, RUNTIME_IMAGE),
+        *replaced_images(options.render).values(),
+    ]
+    for image in (image for image in given if image.text):
         with problems.gathering():
-            parse_image(options.render.runtime_image, RUNTIME_IMAGE)
+            parse_image(image.text, image.at)
     lock = read_locks([document for layer in sources.layers for document in layer.locks], problems)
     traits = {name: workload.traits for name, workload in WORKLOADS.items()}
     own_runtimes = {name: runtime for layer in sources.layers for name, runtime in layer.runtimes.items()}
@@ -121,6 +130,10 @@ def compile_sources(options: Options, sources: Sources) -> Compiled:
 
     for name in sorted(options.checks.parameters.keys() - plan.used_parameters):
         problems.warn(f"--set {name}", f"no run of this bundle uses the parameter {name!r}")
+    for name, image in replaced_images(options.render).items():
+        if name not in plan.used_parameters:
+            problems.warn(image.at, "no run of this bundle has such an image")
+    warn_of_lasting_servers(templates, options.output.format, problems)
     pinner.warn_of_unused_mirrors()
     validator.warn_of_unused_crds()
     problems.stop_on_errors(options.strict)

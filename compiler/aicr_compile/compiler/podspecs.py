@@ -19,6 +19,12 @@ def pod_paths(runtime: Located) -> dict[str, KeyPath]:
     }
 
 
+def server_pod_paths(manifest: Located) -> list[KeyPath]:
+    """The path of each pod spec that an operator makes from this object, and keeps running."""
+    found = (path[: path.index("podTemplate") + 1] for path, _ in manifest.leaves() if "podTemplate" in path)
+    return [(*path, "spec") for path in dict.fromkeys(found)]
+
+
 def container_path(manifest: Located, pod: KeyPath, name: str = MAIN_CONTAINER) -> KeyPath | None:
     """Of the container of that name, in the pod spec at `pod`."""
     for index, container in enumerate(manifest.nearest(pod).list("containers")):

@@ -9,6 +9,7 @@ from aicr_compile.formats.bundle import CheckSpec, RunSpec
 from aicr_compile.formats.record import ENOUGH_LIKE_RUNS, ContainerFacts, PodFacts, RunRecord
 
 _PRECONDITION = "precondition failed"  # how a container says that its node is unfit
+_NO_MODEL = "aicr-inference: no model: "
 _STOPPED = (137, 143)  # by SIGKILL and SIGTERM
 _GATE_VERDICTS = (1, 3)
 # By the record's outcome: the code, and what to say.
@@ -57,7 +58,16 @@ def outside_cause(record: RunRecord, check: CheckSpec) -> Finding | None:
         if pod.phase == "Failed" and pod.reason:
             message = f"the kubelet on {pod.node} ended the pod {pod.name}: {pod.reason}: {pod.message}"
             return Finding("pod-disrupted", INCONCLUSIVE, message.strip(": "), READ_THE_RECORD)
-    return _out_of_memory(record) or _failed_precondition(record) or _first_to_end(record, check)
+    found = _out_of_memory(record) or _failed_precondition(record) or _missing_model(record)
+    return found or _first_to_end(record, check)
+
+
+def _missing_model(record: RunRecord) -> Finding | None:
+    for item in (item for pod in record.pods for item in pod.containers if item.exit_code):
+        if why := item.message.partition(_NO_MODEL)[2].strip():
+            advice = "Check the model's name and revision, the route to its hub, and tokenSecret."
+            return Finding("model-missing", INCONCLUSIVE, f"the model could not be had: {why[:400]}", advice)
+    return None
 
 
 def _out_of_memory(record: RunRecord) -> Finding | None:

@@ -24,6 +24,9 @@ Code = Literal[
     "gpu-throttled", "nvlinks-up", "nvlinks-down", "nvlinks-unshown", "fabric-unhealthy",
     "fabric-not-ready", "recovery-needed", "health-unknown", "dcgm-passed", "dcgm-failed", "dcgm-setup",
     "dcgm-skipped", "copy-corrupt", "copy-untested", "tool-broke", "burn-in-complete", "burn-in-short",
+    # Inference
+    "requests-answered", "requests-failed", "answers-short", "benchmark-cut-short", "server-not-ready",
+    "server-restarted", "model-missing",
     # Pods and nodes
     "precondition-failed", "workers-shared-node", "container-failed", "job-failed", "out-of-memory",
     "pod-deleted", "pod-disrupted", "worker-stopped", "other-nodes", "other-image", "node-out-of-service",

@@ -73,6 +73,7 @@ def evaluate_bundle(
     ]
     report.attempt = next((item for item in report.attempts if item.id == attempt.id), UNSET)
     report.cluster = attempt.cluster
+    report.notes += (f"the {role} image was replaced with {image}" for role, image in bundle.replacements)
     if attempt.cut_short:
         report.notes.append("this attempt was cut short, or is still going; `run --resume` continues it")
 

@@ -17,15 +17,19 @@ def _main_containers(record: RunRecord, saving: Saving) -> list[ContainerFacts]:
     return [container for pod in ours if (container := pod.container(saving.container))]
 
 
-def images_that_ran(record: RunRecord, saving: Saving) -> list[str]:
-    """As the container runtime names them."""
-    found = {container.image_id for container in _main_containers(record, saving)} - {""}
+def images_that_ran(run: RunSpec, record: RunRecord, saving: Saving) -> list[str]:
+    """As the container runtime names them. Of a Job, those of its server too."""
+    every = [container for pod in record.pods for container in pod.containers]
+    found = {item.image_id for item in (every if run.kind == "Job" else _main_containers(record, saving))} - {
+        ""
+    }
     return sorted({image.removeprefix("docker-pullable://") for image in found})
 
 
 def strayed(run: RunSpec, record: RunRecord) -> list[str]:
-    """Nodes that ran a worker, and that the run does not name."""
-    return sorted({pod.node for pod in record.workers} - set(run.nodes)) if run.nodes else []
+    """Nodes that ran a worker or a server, and that the run does not name."""
+    pods = record.pods if run.has_server else record.workers
+    return sorted({pod.node for pod in pods} - {"", *run.nodes}) if run.nodes else []
 
 
 def placement(run: RunSpec, record: RunRecord, saving: Saving) -> list[Finding]:
@@ -48,7 +52,18 @@ def placement(run: RunSpec, record: RunRecord, saving: Saving) -> list[Finding]:
         message = f"the pods ran {abbreviate(changed)}, not the pinned image"
         advice = "Look for an admission webhook that rewrites images."
         findings.append(Finding("other-image", INCONCLUSIVE, message, advice))
-    return findings + _troubled_nodes(record)
+    return findings + _restarts(run, record) + _troubled_nodes(record)
+
+
+def _restarts(run: RunSpec, record: RunRecord) -> list[Finding]:
+    """Only a server is ever restarted in a Job. Whatever it served since, it is no sound one."""
+    restarted = [
+        f"{item.name} of {pod.name}" for pod in record.pods for item in pod.containers if item.restarts
+    ]
+    if not restarted or run.kind != "Job":
+        return []
+    message = f"the container {abbreviate(restarted)} was restarted during the run"
+    return [Finding("server-restarted", INCONCLUSIVE, message, READ_THE_RECORD)]
 
 
 def _troubled_nodes(record: RunRecord) -> list[Finding]:

@@ -118,7 +118,7 @@ def _judge_record(
     findings += pods.placement(run, record, check.saving)
 
     entry = reported_run(run.name, run.check, run.thresholds, findings, judgement)
-    entry.evidence, entry.images = "full", pods.images_that_ran(record, check.saving)
+    entry.evidence, entry.images = "full", pods.images_that_ran(run, record, check.saving)
     entry.started_at, entry.finished_at = record.started_at or UNSET, record.finished_at or UNSET
     entry.nodes = sorted({pod.node for pod in record.workers})
     if reading.misplaced or pods.strayed(run, record):

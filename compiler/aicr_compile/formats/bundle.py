@@ -121,6 +121,7 @@ class RunSpec(Model):
     gpu_resource: str = GPU
     queueing: Queueing | UnsetType = UNSET
     stage: str | UnsetType = UNSET  # of a campaign
+    has_server: bool | UnsetType = UNSET  # Its setup holds GPUs, until it is deleted.
 
     @property
     def worst_gpu_hours(self) -> float:
@@ -214,6 +215,18 @@ class Bundle(Model):
     trainer: TrainerSpec
     hami: dict[str, HamiNode]
     sweep: Sweep | None
+    server_image: str | UnsetType = UNSET
+    client_image: str | UnsetType = UNSET
+
+    @property
+    def replacements(self) -> list[tuple[str, str]]:
+        """Which of the shipped images the user replaced, and with what."""
+        given = (
+            ("workload", self.runtime_image),
+            ("server", self.server_image),
+            ("client", self.client_image),
+        )
+        return [(role, image) for role, image in given if image]
 
     def demand_of(self, run: RunSpec) -> Demand:
         """What this run's output must show."""

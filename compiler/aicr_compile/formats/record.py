@@ -46,6 +46,7 @@ class ContainerFacts(Model):
     reason: str = ""
     message: str = ""
     ran_seconds: float | UnsetType = UNSET
+    restarts: int | UnsetType = UNSET
 
 
 class GpuFacts(Model):

@@ -4,7 +4,7 @@ import json
 import subprocess
 
 from tests.e2e.site.images import REGISTRIES
-from tests.e2e.site.places import DEBIAN, GATEWAY, NODES, PREPARED, REGISTRY
+from tests.e2e.site.places import AIPERF_MOUNT, DEBIAN, GATEWAY, NODES, PREPARED, REGISTRY
 from tests.standins.programs.hardware import MOUNT
 from tests.support.inputs import write
 
@@ -107,5 +107,8 @@ def _write_node(folder, number):
     hardware = {"destination": MOUNT, "source": str(folder / "hardware"), "options": ["rbind", "ro"]}
     container["mounts"] = [mount for mount in container["mounts"] if mount["destination"] != "/run"]
     container["mounts"].append(hardware | {"type": "bind"})
+    container["mounts"].append(
+        hardware | {"type": "bind", "destination": AIPERF_MOUNT, "source": str(PREPARED / "aiperf")}
+    )
     del container["process"]["rlimits"]
     write(folder / "container.json", json.dumps(container))

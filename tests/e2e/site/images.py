@@ -5,7 +5,7 @@ import tarfile
 
 import yaml
 
-from tests.e2e.site.places import ARCH, DEBIAN, LOOPBACK_REGISTRY, OPEN_MPI_5, PREPARED
+from tests.e2e.site.places import AIPERF_MOUNT, ARCH, DEBIAN, LOOPBACK_REGISTRY, OPEN_MPI_5, PREPARED
 from tests.support.commands import tool
 from tests.support.places import ROOT
 
@@ -59,6 +59,12 @@ def gpu_programs():
     ):
         start = f'PYTHONPATH=/opt/simulated exec python3 -m tests.standins.programs.{module} "$0" "$@"'
         files[path] = f"#!/bin/sh\n{start}\n".encode()
+    server = "PYTHONPATH=/opt/simulated exec python3 -m tests.standins.programs.llm_server"
+    files["usr/bin/vllm"] = f"#!/bin/sh\n{server}\n".encode()
+    files["usr/lib/python3/dist-packages/dynamo/vllm.py"] = b'import os\nos.execvp("vllm", ["vllm"])\n'
+    files["opt/dynamo/venv/bin/aiperf"] = (
+        f'#!/bin/sh\nPYTHONPATH={AIPERF_MOUNT} exec python3 {AIPERF_MOUNT}/bin/aiperf "$@"\n'.encode()
+    )
     files["run/sshd/.keep"] = b""
     # A tree of one branch makes three nodes do what 65 do by default.
     files["etc/openmpi/openmpi-mca-params.conf"] = _MPI_SETTINGS + b"routed_radix = 1\n"
@@ -86,8 +92,9 @@ class Images:
                 self.push(f"docker.io/library/{name}", busybox)
             elif "tcpgpudmarxd" in name:
                 self.push(name, busybox | daemon)
-            elif any(part in name for part in ("nccl-tests", "pytorch", "dcgm")):
-                tool("crane", "copy", _pushed_as(WORKLOAD), _pushed_as(name)).ok()
+            elif any(part in name for part in ("nccl-tests", "pytorch", "dcgm", "dynamo", "vllm")):
+                in_full = name if "." in name.partition("/")[0] else f"docker.io/{name}"
+                tool("crane", "copy", _pushed_as(WORKLOAD), _pushed_as(in_full)).ok()
                 self.digests[name] = self.digests[WORKLOAD]
 
     def push_controller(self, name):

@@ -8,6 +8,7 @@ from tests.support.places import SHARED, TOOLS
 
 PREPARED = TOOLS.parent / "e2e"
 DEBIAN = PREPARED / "debian"
+AIPERF_MOUNT = "/opt/aiperf"  # in every container: at 900 MB, it would slow each site down as a layer
 OPEN_MPI_5 = PREPARED / "open-mpi-5"
 TRAINER_MANIFESTS = Path(
     os.environ.get("TRAINER_MANIFESTS") or SHARED / "cases/trainer-install/trainer-v2.2.0.yaml.gz"

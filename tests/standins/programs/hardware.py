@@ -18,6 +18,8 @@ class Hardware:
     verbs: str = "ib"  # what its RDMA devices speak
     broken_gpu: int | None = None
     stalls: bool = False  # the benchmark stops half-way, for as long as this holds
+    seconds_to_answer: float = 0  # of a language model's server
+    fails_requests: bool = False  # every second one, after the first few
     debug_megabytes: int = 0  # of NCCL's debug lines, in the middle of the table
 
 

@@ -97,6 +97,11 @@ class Catalog:
                 expect(piece, "pieces")
             for model in check.entry.list("runsLike"):
                 expect(model, "checks")
+            for parameter in check.entry.map("inputs").values():
+                expect(parameter, "parameters")
+            for holder in (check.entry, *check.entry.list("runtimes")):
+                for key, value in holder.map("parameters").items():
+                    expect(Located.of(key, value.key_at), "parameters")
             _check_check(check, problems)
         for stage in (stage for campaign in self["campaigns"].values() for stage in campaign.list("stages")):
             expect(stage.get("check"), "checks")
@@ -125,6 +130,7 @@ class Catalog:
                 problems.error(piece.at, "this piece needs a `wrapper`, which gives mpirun its deadline")
         for parameter in self["parameters"].values():
             _check_pattern(parameter.get("pattern"), 0, problems)
+            _check_pattern(parameter.get("warnUnless", "pattern"), 0, problems)
         for transport in self["transports"].values():
             _check_transport(transport, problems)
 

@@ -1,5 +1,6 @@
 """A check of the catalog, as a typed value. It joins a workload, a parser and a scope, each by its name."""
 
+from collections.abc import Collection
 from typing import NamedTuple, cast
 
 from aicr_compile.core.located import Located
@@ -23,11 +24,23 @@ class Check(NamedTuple):
 
     @property
     def constraint_names(self) -> dict[str, Metric]:
-        """The name of each metric's threshold in a recipe. The first has the check's own."""
+        """The name of each metric's threshold in a recipe. By default the first has the check's own."""
         return {
-            f"{self.name}.{metric['name']}" if index else self.name: metric
-            for index, metric in enumerate(self.metrics)
+            written.string("constraint") or (f"{self.name}.{metric['name']}" if index else self.name): metric
+            for index, (metric, written) in enumerate(
+                zip(self.metrics, self.entry.list("metrics"), strict=True)
+            )
         }
+
+    def for_components(self, components: Collection[str]) -> "Check":
+        """With the fields of the first of its `runtimes` that a recipe with these can have."""
+        for runtime in self.entry.list("runtimes"):
+            if runtime.string("component") in ("", *components):
+                fields = {key: item for key, item in runtime.map().items() if key != "name"}
+                return self._replace(
+                    entry=self.entry.holding(self.entry.value | fields | {"runtime": runtime["name"]})
+                )
+        return self
 
     @property
     def is_on_one_node(self) -> bool:
@@ -50,5 +63,8 @@ def read_check(entry: Located) -> Check:
         workload=workload,
         parser=entry.string("parser") or _USUAL_PARSERS.get(workload, ""),
         scope=entry.string("scope"),
-        metrics=cast(list[Metric], entry.data("metrics", default=[])),
+        metrics=[
+            cast(Metric, {key: value for key, value in metric.items() if key != "constraint"})
+            for metric in entry.data("metrics", default=[])
+        ],
     )

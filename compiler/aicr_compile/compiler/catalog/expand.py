@@ -1,6 +1,7 @@
 """Puts parameters into parsed data, never into YAML text. docs/catalog.md describes the syntax."""
 
 import json
+import math
 import re
 from collections.abc import Callable
 
@@ -13,7 +14,13 @@ _PARAMETER = re.compile(r"\{\{ *([A-Za-z][A-Za-z0-9]*) *\}\}")
 PLACEHOLDER_PATTERN = re.compile(r"\$\{([A-Z_][A-Z0-9_]*)\}")
 # Kubernetes wants strings below these keys, whatever the value looks like.
 _TEXT_KEYS = frozenset(("args", "command", "value", "annotations", "labels", "nodeSelector", "matchLabels"))
-_DIRECTIVES = ("$each", "$join", "$json", "$yaml")
+# Each directive, with the keys that must stand beside it and those that may.
+_DIRECTIVES: dict[str, tuple[set[str], set[str]]] = {
+    "$each": ({"do"}, set()),
+    "$if": ({"then"}, {"else"}),
+    "$case": ({"of"}, {"else"}),
+    **{name: (set(), set()) for name in ("$join", "$json", "$yaml", "$product", "$max")},
+}
 
 
 def expand(located: Located, lookup: Lookup, as_text: bool = False) -> Located:
@@ -28,8 +35,11 @@ def expand(located: Located, lookup: Lookup, as_text: bool = False) -> Located:
     for key, item in located.value.items():
         if "{{" in key:
             key = _scalar(Located.of(key, item.key_at), _PARAMETER, lookup, True).text
-        if item.value is not None:
-            fields[key] = expand(item, lookup, as_text or key in _TEXT_KEYS)
+        if (
+            item.value is not None
+            and (found := expand(item, lookup, as_text or key in _TEXT_KEYS)).value is not None
+        ):
+            fields[key] = found
     return located.holding(fields)
 
 
@@ -48,6 +58,8 @@ def fill_placeholders(located: Located, lookup: Lookup, as_text: bool = False) -
 def _items(item: Located, lookup: Lookup, as_text: bool) -> list[Located]:
     """A list parameter or a `$each` inside a list is spliced into it."""
     found = expand(item, lookup, as_text)
+    if found.value is None and item.is_map:  # a choice with no branch for this case
+        return []
     return found.value if found.is_list and not item.is_list else [found]
 
 
@@ -76,11 +88,25 @@ def _scalar(located: Located, pattern: re.Pattern[str], lookup: Lookup, as_text:
 def _directive(name: str, located: Located, lookup: Lookup, as_text: bool) -> Located:
     if name not in _DIRECTIVES:
         raise input_error(located[name].key_at, f"unknown directive {name!r}", suggest(name, _DIRECTIVES))
-    if located.value.keys() != ({name, "do"} if name == "$each" else {name}):
+    needed, allowed = _DIRECTIVES[name]
+    if not needed <= located.value.keys() - {name} <= needed | allowed:
+        beside = " and ".join(f"`{key}`" for key in (*needed, *allowed))
         raise input_error(
-            located.at, "`$each` takes `do` beside it" if name == "$each" else f"`{name}` must stand alone"
+            located.at, f"`{name}` takes {beside} beside it" if beside else f"`{name}` must stand alone"
         )
     argument = expand(located[name], lookup)
+    if name in ("$if", "$case"):
+        chosen = (
+            located.get("of", argument.text) if name == "$case" else argument.value and located.get("then")
+        )
+        branch = chosen or located.get("else")
+        return expand(branch, lookup, as_text) if branch else Located(None, located.at)
+    if name in ("$product", "$max"):
+        numbers = [item.value for item in argument.list()]
+        if not numbers or any(type(number) is not int for number in numbers):
+            raise input_error(located.at, f"`{name}` takes a list of whole numbers")
+        result = math.prod(numbers) if name == "$product" else max(numbers)
+        return Located.of(str(result) if as_text else result, located.at)
     if name == "$json":
         return located.holding(json.dumps(argument.plain(), sort_keys=True, separators=(",", ":")))
     if name == "$yaml":

@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping, MutableSet
 from typing import Any
 
+from aicr_compile.compiler.catalog.expand import expand
 from aicr_compile.core.errors import Position, Problems, input_error, suggest
 from aicr_compile.core.located import Located
 from aicr_compile.core.names import split_list
@@ -17,6 +18,7 @@ class Parameters:
         self.used = used
         self.values: dict[str, Located] = {}
         self.set_by_user: frozenset[str] = frozenset()
+        self._under_way = set[str]()  # formulas
         for name, declaration in declared.items():
             if default := declaration.get("default"):
                 self.set(name, default)
@@ -33,8 +35,19 @@ class Parameters:
 
     def get(self, name: str) -> Located | None:
         self.used.add(name)
-        value = self.values.get(name)
+        value = self.values.get(name) or self._worked_out(name)
         return value and typed(name, self.declared[name], value)
+
+    def _worked_out(self, name: str) -> Located | None:
+        if name not in self.declared or not (formula := self.declared[name].get("formula")):
+            return None
+        if name in self._under_way:
+            raise input_error(formula.at, f"the formula of {name!r} depends on itself")
+        self._under_way.add(name)
+        try:
+            return expand(formula, self.require)
+        finally:
+            self._under_way.remove(name)
 
     def require(self, name: str, at: Position) -> Located:
         if value := self.get(name):
@@ -66,9 +79,8 @@ def typed(name: str, declaration: Located, given: Located) -> Located:
 
     def refuse(expected: str) -> Exception:
         shown = ",".join(item.text for item in given.list()) or given.text
-        return input_error(
-            given.at, f"{name} must be {expected}, not {shown!r}", declaration.string("description")
-        )
+        but = "" if declaration.data("secret") else f", not {shown!r}"
+        return input_error(given.at, f"{name} must be {expected}{but}", declaration.string("description"))
 
     def word(text: str) -> str:
         # The kubelet expands $(NAME) and $$ in commands and variables, so a dollar is not safe by default.
@@ -77,6 +89,8 @@ def typed(name: str, declaration: Located, given: Located) -> Located:
             raise refuse(f"text that matches {pattern}")
         return text
 
+    if why := declaration.string("refused", given.text.strip()):
+        raise input_error(given.at, f"{given.text.strip()} is not supported as {name}: {why}")
     value: Any
     if kind == "list":
         items = [word(item) for item in [item.text for item in given.list()] or split_list(given.text)]

@@ -114,6 +114,8 @@ class Compiled:
                 if (hami := node.hami)
             },
             sweep=self.plan.sweep,
+            server_image=render.server_image or msgspec.UNSET,
+            client_image=render.client_image or msgspec.UNSET,
         )
         index.digest = bundle_digest(index.as_json())
         return index
@@ -235,6 +237,7 @@ def _run_spec(template: Template) -> RunSpec:
         check=check.name,
         kind=objects.job.string("kind"),
         runtime=qualified.definition.string("name")
+        or check.request.check.entry.string("runtime")
         or ("the recipe's own" if qualified.own_runtime else "the check's own"),
         namespace="",
         job_name=objects.job.string("metadata", "name"),
@@ -251,6 +254,7 @@ def _run_spec(template: Template) -> RunSpec:
         timeout_seconds=check.request.timeout.value,
         deadline_seconds=check.deadline_seconds,
         gate=rendered.gated,
+        has_server=rendered.has_server or msgspec.UNSET,
         queueing=rendered.queueing or msgspec.UNSET,
         workload_digest="",
         objects_digest="",

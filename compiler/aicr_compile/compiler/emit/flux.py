@@ -53,7 +53,9 @@ class Flux(Format):
                     _health_expression(kind, self.sweep) for kind in contents.kinds_of(wave)
                 ],
             }
-            for stage, spec in (("setup", {"timeout": "5m"}), ("job", watch)):
+            # A server may be ready only once its job has fetched its model.
+            setup = {"timeout": "5m", "wait": not any(run.has_server for run in wave)}
+            for stage, spec in (("setup", setup), ("job", watch)):
                 folder = f"flux/waves/{number}/{stage}"
                 texts[f"{folder}/kustomization.yaml"] = kustomization(
                     [f"../../../../runs/{run.name}/{stage}" for run in wave]

@@ -133,8 +133,7 @@ def _run_row(run: RunSpec) -> list[str]:
 
 def _images(bundle: Bundle, has_recorded_digests: bool) -> list[str]:
     parts = _bullets(map(code, bundle.images))
-    if bundle.runtime_image:
-        parts.append(f"The workload image was replaced with {code(bundle.runtime_image)}.")
+    parts += (f"The {role} image was replaced with {code(image)}." for role, image in bundle.replacements)
     if has_recorded_digests:
         parts.append(
             "Some digests come from public records and were not checked against a registry; "

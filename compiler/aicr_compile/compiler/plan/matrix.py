@@ -1,6 +1,9 @@
 """The support matrix: each qualified combination, with the overlay that gives it a floor."""
 
+from collections.abc import Iterator
+
 from aicr_compile.compiler.catalog.catalog import Catalog
+from aicr_compile.compiler.catalog.checks import Check
 from aicr_compile.compiler.resolve.store import Store
 from aicr_compile.core.located import Located
 
@@ -36,8 +39,23 @@ def support_matrix(catalog: Catalog, store: Store) -> list[tuple[str, ...]]:
             rows.append(
                 (job.name, "all", floor.string("accelerator"), "job", _values(floor), "-", _shape(floor))
             )
+        rows += _from_overlays(job, store)
         rows.append((job.name, "all", "all", "job", "yours" if job.metrics else "none", "-", "-"))
     return rows
+
+
+def _from_overlays(job: Check, store: Store) -> Iterator[tuple[str, ...]]:
+    for name, overlay in store.overlays.items():
+        constraints = overlay.list("spec", "validation", "performance", "constraints")
+        if floors := [
+            item.string("value") for item in constraints if item.string("name") in job.constraint_names
+        ]:
+            service, gpu = (
+                overlay.string("spec", "criteria", key) or "all" for key in ("service", "accelerator")
+            )
+            components = [item.string("name") for item in overlay.list("spec", "componentRefs")]
+            runtime = job.for_components(components).entry.string("runtime") or "job"
+            yield job.name, service, gpu, runtime, ", ".join(floors), name, "-"
 
 
 def _values(floor: Located) -> str:

@@ -19,7 +19,7 @@ from aicr_compile.compiler.plan.parts import find_parts, refuse_shared_short_nam
 from aicr_compile.compiler.plan.planned import Placement, Plan, PlannedCheck, PlannedRun
 from aicr_compile.compiler.plan.previous import check_previous, newly_repaired, still_in_repair
 from aicr_compile.compiler.plan.qualify import Qualifier
-from aicr_compile.compiler.plan.remarks import warn_of_floor, warn_of_row
+from aicr_compile.compiler.plan.remarks import warn_of_floor, warn_of_row, warn_of_values
 from aicr_compile.compiler.plan.requested import RequestedCheck, read_requests
 from aicr_compile.compiler.plan.scopes.interface import Group
 from aicr_compile.compiler.plan.shape import Shaper
@@ -161,6 +161,8 @@ class _Planner:
             return SkippedCheck(
                 name, request.check.entry.string("skipReason") or "the catalog has no way to run it"
             )
+        if request.check.entry.data("skipWithoutThreshold") and not request.thresholds:
+            return SkippedCheck(name, f"the recipe has no {' or '.join(request.check.constraint_names)}")
         qualified = self._qualifier.qualify(
             request, find_parts(request.check, means.workloads, means.parsers)
         )
@@ -179,6 +181,7 @@ class _Planner:
         self._checks[name], self._groups[name] = check, groups
         warn_of_row(check, self._problems)
         warn_of_floor(check, self._recipe.string("criteria", "service"), self._problems)
+        warn_of_values(check, self._problems)
         self._used.update(check.settings)
         return None
 

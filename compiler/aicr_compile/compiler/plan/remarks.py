@@ -1,5 +1,7 @@
 """What a user should know of a planned check's qualification and floor."""
 
+import re
+
 from aicr_compile.compiler.plan.planned import PlannedCheck
 from aicr_compile.core.errors import Problems
 from aicr_compile.formats.campaign import thresholds_for
@@ -39,3 +41,15 @@ def warn_of_floor(check: PlannedCheck, service: str, problems: Problems) -> None
         problems.warn(
             check.request.at, message, "floors are never scaled; set one that holds for these nodes"
         )
+
+
+def warn_of_values(check: PlannedCheck, problems: Problems) -> None:
+    """Those that its templates use, and that their parameter's declaration advises against."""
+    templates = " ".join(leaf.text for _, leaf in check.qualified.definition.leaves())
+    for name, declaration in check.shape.parameters.declared.items():
+        if not (rule := declaration.get("warnUnless")) or "{{" + name + "}}" not in templates:
+            continue
+        if not re.fullmatch(rule.string("pattern"), value := check.parameter(name).text):
+            problems.warn(
+                check.request.at, f"{rule.string('message')}: {name} is {value}", f"use --set {name}="
+            )

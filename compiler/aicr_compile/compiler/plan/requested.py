@@ -8,6 +8,7 @@ from aicr_compile.compiler.catalog.catalog import Catalog
 from aicr_compile.compiler.catalog.checks import Check
 from aicr_compile.compiler.options import CheckOptions
 from aicr_compile.compiler.plan.sized_floors import split_by_size
+from aicr_compile.compiler.resolve.draft import is_enabled
 from aicr_compile.core.constraints import GPU_NODE_LABEL
 from aicr_compile.core.duration import parse_duration
 from aicr_compile.core.errors import Position, Problems, input_error, nearest, suggest
@@ -31,6 +32,7 @@ class RequestedCheck(NamedTuple):
     timeout_is_the_recipes: bool
     floor: Located | None  # the catalog's, where any threshold comes from that
     sized: Sequence[SizeFloor] = ()  # for runs on so many nodes, the narrowest range first
+    inputs: Mapping[str, Located] = {}  # the parameters that the recipe's constraints set
 
 
 class RuntimeSetting(NamedTuple):
@@ -60,7 +62,10 @@ def read_requests(
         if name not in catalog.checks:
             problems.error(at, f"unknown check {name!r}", suggest(name, catalog.checks))
     requests = []
-    for check in (check for check in catalog.checks.values() if check.name in wanted):
+    components = {item.string("name") for item in recipe.list("componentRefs") if is_enabled(item)}
+    for check in (
+        check.for_components(components) for check in catalog.checks.values() if check.name in wanted
+    ):
         with problems.gathering():
             at = wanted[check.name]
             timeout = phase.get("timeout") or check.entry.get("timeout") or Located.of("1s", at)
@@ -68,14 +73,22 @@ def read_requests(
             floor = catalog.floor_of(check.name, recipe.string("criteria", "accelerator"))
             shipped = _from_floor(check, floor, constraints)
             thresholds = []
-            if needs_floors or not check.constraint_names.keys().isdisjoint(shipped | constraints):
+            may_lack = not needs_floors or check.entry.data("skipWithoutThreshold")
+            if not may_lack or not check.constraint_names.keys().isdisjoint(shipped | constraints):
                 thresholds = _thresholds(check, at, shipped | constraints, options.tolerance, problems)
             sized = [
                 SizeFloor(fewest, most, _thresholds(check, at, given, options.tolerance, problems))
                 for (fewest, most), given in by_size.get(check.name, {}).items()
             ]
             own_timeout, source = bool(phase.get("timeout")), floor if shipped else None
-            requests.append(RequestedCheck(check, at, thresholds, seconds, own_timeout, source, sized))
+            inputs = {
+                parameter.text: constraints[name]["value"]
+                for name, parameter in check.entry.map("inputs").items()
+                if name in constraints
+            }
+            requests.append(
+                RequestedCheck(check, at, thresholds, seconds, own_timeout, source, sized, inputs)
+            )
     # With --only, that other checks' thresholds go unjudged is just what was asked for.
     _account_for_constraints(recipe, constraints, () if options.only else listed, catalog, problems)
     _check_expressions(recipe, problems)
@@ -110,7 +123,7 @@ def _thresholds(
     tolerance: float | None,
     problems: Problems,
 ) -> list[Threshold]:
-    if check.metrics and check.name not in constraints:
+    if check.name in check.constraint_names and check.name not in constraints:
         symbol = check.constraint_names[check.name].get("operator", ">=")
         hint = (
             f'add `- {{name: {check.name}, value: "{symbol} N"}}` to '
@@ -125,6 +138,9 @@ def _thresholds(
                 parse_threshold(f"0 {unit.text}", unit.at, metric)  # only to refuse another unit
             value = constraint["value"]
             thresholds.append(parse_threshold(value.text, value.at, metric).with_tolerance(allowed))
+            has_own_name = name.partition(".")[0] != check.name
+            if has_own_name and thresholds[-1].operator != metric.get("operator", ">="):
+                raise input_error(value.at, f"{name} takes only {metric.get('operator', '>=')}")
             if doubt := doubt_about(thresholds[-1], metric):
                 problems.warn(value.at, doubt, f"write it like '{metric.get('operator', '>=')} N'")
         elif metric["name"] in check.entry.data("expectedMetrics", default=()):
@@ -143,7 +159,12 @@ def _account_for_constraints(
     owners = dict.fromkeys((PROFILE, RUNTIME, RUNTIME_REF), "")
     for check in catalog.checks.values():
         owners |= dict.fromkeys(
-            (*check.constraint_names, *check.entry.data("constraints", default=())), check.name
+            (
+                *check.constraint_names,
+                *check.entry.map("inputs"),
+                *check.entry.data("constraints", default=()),
+            ),
+            check.name,
         )
     elsewhere = cluster_constraints(recipe)
     for phase in ("deployment", "conformance"):

@@ -5,10 +5,11 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from aicr_compile.compiler.catalog.catalog import Catalog
-from aicr_compile.compiler.catalog.parameters import Parameters
+from aicr_compile.compiler.catalog.parameters import Parameters, typed
 from aicr_compile.compiler.plan.inventory import GPU_RESOURCE, Inventory, Node, commonest, is_product
 from aicr_compile.compiler.plan.partial_gpus import why_not_whole
 from aicr_compile.compiler.plan.qualify import QualifiedCheck
+from aicr_compile.compiler.plan.traits import takes_gpus_per_node
 from aicr_compile.core import names
 from aicr_compile.core.errors import Problems
 from aicr_compile.core.located import Located
@@ -67,15 +68,19 @@ class Shaper(NamedTuple):
             for name, key in (("gpusPerNode", "gpus"), ("cpuArch", "cpuArch")):
                 if value := source and source.get(key):
                     parameters.set(name, value)
-        for source in filter(None, (typical, check.definition, check.row)):
+        for source in filter(None, (typical, check.request.check.entry, check.definition, check.row)):
             for name, value in source.map("parameters").items():
                 parameters.set(name, value)
         if self.inventory:
             self._from_inventory(parameters, self.inventory, nodes, known)
         if literal := check.own_runtime and _literal_gpus(check.own_runtime):
             parameters.set("gpusPerNode", literal)
+        for name, value in check.request.inputs.items():
+            parameters.set(name, typed(name, parameters.declared[name], value))
         parameters.apply_settings(self.settings)
-        devices = check.parts.workload.devices(check.definition, parameters, check.request.at)
+        takes_all = check.request.check.entry.data("takesAllGpus")
+        count_devices = takes_gpus_per_node if takes_all else check.parts.workload.devices
+        devices = count_devices(check.definition, parameters, check.request.at)
         devices = {**devices, **self._network_devices(check, parameters, nodes)}
         fabric = self._fabric(check, parameters, nodes, known)
         shape = Shape(

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import cast
 
 from aicr_compile.compiler.catalog.expand import Lookup, expand
@@ -105,7 +105,24 @@ def namespace(context: Context, level: Located | None) -> Located:
 
 def objects_of(holder: Located, lookup: Lookup) -> list[Located]:
     """The `objects` of a piece or a check."""
-    return [expand(entry["manifest"], lookup) for entry in holder.list("objects")]
+    return [expand(entry["manifest"], lookup) for entry in not_left_out(holder.list("objects"), lookup)]
+
+
+def not_left_out(entries: Sequence[Located], lookup: Lookup) -> Iterator[Located]:
+    """But for those whose `unless` names a parameter that has a value."""
+    for entry in entries:
+        found = lookup(unless.text, unless.at) if (unless := entry.get("unless")) else None
+        if not (found and found.value):
+            yield entry
+
+
+def replaced_images(options: RenderOptions) -> dict[str, Located]:
+    """By the parameter that each takes the place of."""
+    given = {
+        "serverImage": Located.of(options.server_image, Position("--server-image")),
+        "clientImage": Located.of(options.client_image, Position("--client-image")),
+    }
+    return {name: image for name, image in given.items() if image.text}
 
 
 def downloads(manifest: Located) -> list[Fetch]:

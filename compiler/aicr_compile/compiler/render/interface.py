@@ -72,6 +72,7 @@ class Rendered(NamedTuple):
     max_bytes: int | None = None
     gated: bool = False
     queueing: Queueing | None = None
+    has_server: bool = False  # whose pods an operator keeps running
 
 
 def taints_of_any(nodes: Sequence[Node], problems: Problems) -> tuple[Taint, ...]:

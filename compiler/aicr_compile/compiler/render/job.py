@@ -2,6 +2,8 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from functools import reduce
+from typing import NamedTuple
 
 from aicr_compile.compiler.catalog.catalog import Catalog
 from aicr_compile.compiler.catalog.checks import Check
@@ -10,12 +12,12 @@ from aicr_compile.compiler.catalog.parameters import Parameters
 from aicr_compile.compiler.catalog.pieces import merge
 from aicr_compile.compiler.plan.planned import PlannedCheck
 from aicr_compile.compiler.plan.traits import WorkloadTraits
-from aicr_compile.compiler.podspecs import JOB_POD, container_path, on_nodes
+from aicr_compile.compiler.podspecs import JOB_POD, container_path, on_nodes, server_pod_paths
 from aicr_compile.compiler.render import common, queues
 from aicr_compile.compiler.render.common import COMPILER
-from aicr_compile.compiler.render.interface import Context, Draft, Rendered, Site, Workload
+from aicr_compile.compiler.render.interface import Context, Draft, Fetch, Rendered, Site, Workload
 from aicr_compile.core.errors import Position, input_error
-from aicr_compile.core.located import Json, Located
+from aicr_compile.core.located import Json, KeyPath, Located
 from aicr_compile.core.names import ARCH, MAIN_CONTAINER
 from aicr_compile.core.quantity import device_count
 from aicr_compile.formats.bundle import JobKind, RunObjects, Saving
@@ -26,6 +28,10 @@ _GATED = "A Job is `Complete` only if its log passed the judge."
 _UNGATED = (
     "A `Complete` Job means only that its program exited with 0. "
     "It says nothing about the thresholds; only `evaluate` does."
+)
+_HOLDS_GPUS = (
+    "**Its server holds the node's GPUs until its namespace is pruned or deleted**, even after the Job has "
+    "ended, and no later run on that node can start before then. `run` deletes it by itself."
 )
 
 
@@ -48,7 +54,12 @@ def _devices(pod: Located, parameters: Parameters, at: Position) -> Mapping[str,
 
 
 def _draft(context: Context, check: PlannedCheck) -> Draft:
-    lookup = common.parameter_lookup(check, {})
+    images, usual = common.replaced_images(context.options), common.parameter_lookup(check, {})
+
+    def lookup(name: str, at: Position) -> Located | None:
+        value = usual(name, at)
+        return images[name].over(value) if name in images else value
+
     spec = {
         "backoffLimit": 0,
         # Only a backstop: when this one passes, the pod is deleted, and its log with it.
@@ -61,7 +72,12 @@ def _draft(context: Context, check: PlannedCheck) -> Draft:
         context.problems.warn(
             common.RUNTIME_IMAGE, f"it does not apply to {check.name}, which has a pod of its own"
         )
-    return Draft(job, lookup, common.downloads(job))
+    declared = (
+        expand(item, lookup)
+        for item in common.not_left_out(check.request.check.entry.list("fetches"), lookup)
+    )
+    fetches = [Fetch(item.string("name"), item.string("how"), item.at) for item in declared]
+    return Draft(job, lookup, [*fetches, *common.downloads(job)])
 
 
 def _finish(context: Context, check: PlannedCheck, site: Site, draft: Draft) -> Rendered:
@@ -75,12 +91,17 @@ def _finish(context: Context, check: PlannedCheck, site: Site, draft: Draft) -> 
         )
     if not job.get(*JOB_POD, "automountServiceAccountToken"):
         job = job.setting((*JOB_POD, "automountServiceAccountToken"), Located.of(False, COMPILER))
-    if gang := queues.gang_piece(context, check):
-        job = _with_piece(job, name, gang[0].get("pods"), gang[1])
-    if site.hami:
-        common.refuse_cordon_bypass(context, check, job.get(*JOB_POD, "schedulerName"))
-        job = _with_piece(job, name, pieces["hami"].get("worker"), draft.lookup)
-    job = _with_piece(_placed(context, check, site, job), name, pieces["bounded"].get("pods"), draft.lookup)
+    extras = common.objects_of(entry, draft.lookup)
+    servers = {
+        (item.string("kind"), item.string("metadata", "name")): pods
+        for item in extras
+        if (pods := server_pod_paths(item))
+    }
+    if servers and context.options.queue:
+        raise input_error("--queue", f"{check.name}'s server would take its GPUs outside the queue")
+    placer = _Placer(context, check, site, draft.lookup, beside_server=bool(servers) and not site.named)
+    extras = [reduce(placer.place, server_pod_paths(item), item) for item in extras]
+    job = _with_piece(placer.place(job, JOB_POD), name, pieces["bounded"].get("pods"), draft.lookup)
 
     announced = bool(entry.data("announce"))
     if announced:
@@ -89,7 +110,7 @@ def _finish(context: Context, check: PlannedCheck, site: Site, draft: Draft) -> 
 
     objects = ungated = RunObjects(
         namespace=common.namespace(context, entry.get("podSecurity")),
-        extras=common.objects_of(entry, draft.lookup),
+        extras=extras,
         job=_with_piece(job, name, pieces["timed"].get("pods"), draft.lookup),
     )
     # The gate needs sh, timeout and python3, which a user's image may lack. So no format's default brings it.
@@ -108,7 +129,12 @@ def _finish(context: Context, check: PlannedCheck, site: Site, draft: Draft) -> 
         context.problems.note(check.request.at, message)
 
     def place_on_nodes(plain: RunObjects[Json], names: Sequence[str]) -> RunObjects[Json]:
-        return plain._replace(job=on_nodes(plain.job, [JOB_POD], names, context.placement.avoided))
+        avoided = context.placement.avoided
+        placed = [
+            on_nodes(item, servers.get((item["kind"], item["metadata"]["name"]), ()), names, avoided)
+            for item in plain.extras
+        ]
+        return plain._replace(job=on_nodes(plain.job, [JOB_POD], names, avoided), extras=placed)
 
     its_pod = {"batch.kubernetes.io/job-name": job.string("metadata", "name")}
     return Rendered(
@@ -125,7 +151,8 @@ def _finish(context: Context, check: PlannedCheck, site: Site, draft: Draft) -> 
             objects=[],
             marked=(gated or announced) and common.marks_its_log(pieces["gate" if gated else "announce"]),
         ),
-        green=_GATED if gated else _UNGATED,
+        green=(_GATED if gated else _UNGATED) + f" {_HOLDS_GPUS}" * bool(servers),
+        has_server=bool(servers),
         selector=job.nearest(JOB_POD).strings("nodeSelector"),
         max_bytes=max_bytes,
         gated=gated,
@@ -150,20 +177,56 @@ def _with_piece(job: Located, judged: str, template: Located | None, lookup: Loo
     return merge(job, Located.of({"spec": {"template": template}}, template.at))
 
 
-def _placed(context: Context, check: PlannedCheck, site: Site, job: Located) -> Located:
-    """The pod's own selector and tolerations stay. With a selector of its own, it needs no default one."""
-    own = job.nearest(JOB_POD).map("nodeSelector")
-    labels = (
-        common.worker_selector(context, check, site).map()
-        if context.placement.selector.value or not own
-        else {}
-    )
-    if ARCH not in own | labels and (arch := check.shape.parameters.get("cpuArch")):
-        labels = labels | {ARCH: arch}
-    for key, value in labels.items():
-        job = job.setting((*JOB_POD, "nodeSelector", key), value)
-    job = common.with_more_tolerations(job, JOB_POD, common.tolerations(context, check, site))
-    return common.with_pull_secrets(job, JOB_POD, context.options)
+class _Placer(NamedTuple):
+    """Says where a pod may go, and who schedules it: the job's own, or a server's."""
+
+    context: Context
+    check: PlannedCheck
+    site: Site
+    lookup: Lookup
+    beside_server: bool
+
+    def place(self, manifest: Located, pod: KeyPath) -> Located:
+        context, pieces = self.context, self.context.catalog["pieces"]
+        if gang := queues.gang_piece(context, self.check):
+            manifest = _merged(manifest, pod, expand(gang[0]["pods"], gang[1]))
+        if self.beside_server:
+            manifest = _merged(manifest, pod, pieces["beside-server"]["pods"])
+        if self.site.hami:
+            manifest = self._under_hami(manifest, pod)
+        for key, value in self._selector(manifest.nearest(pod).map("nodeSelector")).items():
+            manifest = manifest.setting((*pod, "nodeSelector", key), value)
+        manifest = common.with_more_tolerations(
+            manifest, pod, common.tolerations(context, self.check, self.site)
+        )
+        return common.with_pull_secrets(manifest, pod, context.options)
+
+    def _selector(self, own: Mapping[str, Located]) -> dict[str, Located]:
+        """With a selector of its own, a pod needs no default one."""
+        wanted = self.context.placement.selector.value or not own
+        labels = common.worker_selector(self.context, self.check, self.site).map() if wanted else {}
+        if ARCH not in {*own, *labels} and (arch := self.check.shape.parameters.get("cpuArch")):
+            return labels | {ARCH: arch}
+        return labels
+
+    def _under_hami(self, manifest: Located, pod: KeyPath) -> Located:
+        """What the piece gives the container `node`, it gives to each that takes GPUs."""
+        template = expand(self.context.catalog["pieces"]["hami"]["worker"], self.lookup)
+        whole_cards = template.nearest(container_path(template, ("spec",)) or ())
+        for kind in ("initContainers", "containers"):
+            for container in manifest.nearest(pod).list(kind):
+                if container.get("resources", "limits", self.check.shape.gpu_resource):
+                    common.refuse_cordon_bypass(self.context, self.check, manifest.get(*pod, "schedulerName"))
+                    fields = {key: item for key, item in template.map("spec").items() if key != "containers"}
+                    own = {kind: [whole_cards.value | {"name": container["name"]}]}
+                    manifest = _merged(
+                        manifest, pod, Located.of(template.value | {"spec": fields | own}, template.at)
+                    )
+        return manifest
+
+
+def _merged(manifest: Located, pod: KeyPath, template: Located) -> Located:
+    return manifest.setting(pod[:-1], merge(manifest.nearest(pod[:-1]), template), remember=False)
 
 
 WORKLOAD = Workload(

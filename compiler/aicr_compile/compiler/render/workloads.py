@@ -78,3 +78,11 @@ def _site(run: PlannedRun, known: Mapping[str, Node], problems: Problems) -> Sit
     nodes = [known[name] for name in run.node_names]
     hami = bool(run.check.shape.gpus) and any(node.hami for node in nodes)
     return Site(named=True, hami=hami, taints=_workload_of(run.check).taints(nodes, problems))
+
+
+def warn_of_lasting_servers(templates: Sequence[Template], output_format: str, problems: Problems) -> None:
+    """A plain bundle may be for `run`, so only its README says this."""
+    for template in templates:
+        if template.rendered.has_server and output_format != "kustomize":
+            message = f"the server of {template.check.name} holds its GPUs until it is pruned"
+            problems.warn("--format", message, "collect the evidence, and remove the bundle at once")

@@ -10,6 +10,7 @@ from aicr_compile.compiler.podspecs import (
     claim_templates,
     container_path,
     pod_paths,
+    server_pod_paths,
 )
 from aicr_compile.compiler.validate.schemas import Validator
 from aicr_compile.core.errors import Problems, suggest
@@ -57,6 +58,10 @@ def _lint_names(runtime: Located, problems: Problems) -> None:
 def lint(objects: RunObjects[Located], needs_debug_lines: bool, under_hami: bool, problems: Problems) -> None:
     """The objects fit their schemas. `needs_debug_lines` says that the log must prove a transport."""
     pods = [item.nearest(JOB_POD) for item in objects.in_order() if item.string("kind") == "Job"]
+    for item in objects.extras:
+        pods += map(item.nearest, server_pod_paths(item))
+        if item.string("kind") == "DynamoGraphDeployment":
+            _lint_dynamo_images(item, problems)
     for pod in pods:
         _lint_pod(pod, (), problems)
     gpu_pod = objects.job.get(*JOB_POD[:-1])
@@ -90,6 +95,14 @@ def _lint_trainjob(job: Located, runtime: Located, problems: Problems) -> None:
         runtime.string("metadata", "name"),
     ):
         problems.error(reference.at, "runtimeRef must name this run's runtime, with kind: TrainingRuntime")
+
+
+def _lint_dynamo_images(server: Located, problems: Problems) -> None:
+    for main in filter(None, (container_path(server, pod, "main") for pod in server_pod_paths(server))):
+        image = server.nearest((*main, "image"))
+        if not re.search(r":v?\d+\.\d+[^/:]*$", image.text.partition("@")[0]):
+            message = f"Dynamo's operator admits only an image whose tag is its version, and not {image.text}"
+            problems.error(image.at, message, "write NAME:VERSION@DIGEST")
 
 
 def _lint_claims(pods: Sequence[Located], setup: Sequence[Located], problems: Problems) -> None:

@@ -1,7 +1,7 @@
 apiVersion: v1
 kind: Namespace
 metadata:
-  name: aicr-dcgm-diag-644d5b52
+  name: aicr-dcgm-diag-c6dc32bf
   labels:
     aicr-compile/check: dcgm-diag
     app.kubernetes.io/managed-by: aicr-compile

@@ -1,7 +1,7 @@
 apiVersion: v1
 kind: Namespace
 metadata:
-  name: aicr-gpu-health-7bcbc1f7
+  name: aicr-gpu-health-e7ace80e
   labels:
     aicr-compile/check: gpu-health
     app.kubernetes.io/managed-by: aicr-compile

@@ -1,7 +1,7 @@
 apiVersion: v1
 kind: Namespace
 metadata:
-  name: aicr-dcgm-diag-e72a229c
+  name: aicr-dcgm-diag-73c4bcce
   labels:
     aicr-compile/check: dcgm-diag
     app.kubernetes.io/managed-by: aicr-compile

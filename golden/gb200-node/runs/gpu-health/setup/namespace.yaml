@@ -1,7 +1,7 @@
 apiVersion: v1
 kind: Namespace
 metadata:
-  name: aicr-gpu-health-cf7efa4d
+  name: aicr-gpu-health-a1b473f6
   labels:
     aicr-compile/check: gpu-health
     app.kubernetes.io/managed-by: aicr-compile

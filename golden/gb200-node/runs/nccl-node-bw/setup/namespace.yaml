@@ -1,7 +1,7 @@
 apiVersion: v1
 kind: Namespace
 metadata:
-  name: aicr-nccl-node-b2e323c6
+  name: aicr-nccl-node-bb8c67ab
   labels:
     aicr-compile/check: nccl-node-bw
     app.kubernetes.io/managed-by: aicr-compile

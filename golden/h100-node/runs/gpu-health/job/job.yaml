@@ -2,7 +2,7 @@ apiVersion: batch/v1
 kind: Job
 metadata:
   name: aicr-gpu-health
-  namespace: aicr-gpu-health-7bcbc1f7
+  namespace: aicr-gpu-health-e7ace80e
   labels:
     aicr-compile/check: gpu-health
     app.kubernetes.io/managed-by: aicr-compile
@@ -36,13 +36,14 @@ spec:
           echo "$mark"
           export PATH="$PATH:/usr/local/nvidia/bin"
           export LD_LIBRARY_PATH="${LD_LIBRARY_PATH:+$LD_LIBRARY_PATH:}/usr/local/nvidia/lib64"
-          nvidia-smi --query-gpu=index,uuid,pci.bus_id,serial,vbios_version,driver_version --format=csv,noheader | sed 's/^/aicr-gpu: /'
+          ! command -v nvidia-smi >/dev/null ||
+            nvidia-smi --query-gpu=index,uuid,pci.bus_id,serial,vbios_version,driver_version --format=csv,noheader | sed 's/^/aicr-gpu: /'
           "$@" 2>&1
           status=$?
           printf '\n%s\naicr-compile: program exit status %s\n' "$mark" "$status"
           exit "$status"
         - program
-        - aicr-gpu-health-7bcbc1f7
+        - aicr-gpu-health-e7ace80e
         env:
         - name: NVIDIA_DRIVER_CAPABILITIES
           value: compute,utility

@@ -2,7 +2,7 @@ apiVersion: batch/v1
 kind: Job
 metadata:
   name: aicr-nccl-node
-  namespace: aicr-nccl-node-8bf2dcc1
+  namespace: aicr-nccl-node-abf30daf
   labels:
     aicr-compile/check: nccl-node-bw
     app.kubernetes.io/managed-by: aicr-compile
@@ -44,13 +44,14 @@ spec:
           echo "$mark"
           export PATH="$PATH:/usr/local/nvidia/bin"
           export LD_LIBRARY_PATH="${LD_LIBRARY_PATH:+$LD_LIBRARY_PATH:}/usr/local/nvidia/lib64"
-          nvidia-smi --query-gpu=index,uuid,pci.bus_id,serial,vbios_version,driver_version --format=csv,noheader | sed 's/^/aicr-gpu: /'
+          ! command -v nvidia-smi >/dev/null ||
+            nvidia-smi --query-gpu=index,uuid,pci.bus_id,serial,vbios_version,driver_version --format=csv,noheader | sed 's/^/aicr-gpu: /'
           "$@" 2>&1
           status=$?
           printf '\n%s\naicr-compile: program exit status %s\n' "$mark" "$status"
           exit "$status"
         - program
-        - aicr-nccl-node-8bf2dcc1
+        - aicr-nccl-node-abf30daf
         env:
         - name: NVIDIA_DRIVER_CAPABILITIES
           value: compute,utility

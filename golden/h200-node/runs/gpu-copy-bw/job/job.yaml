@@ -2,7 +2,7 @@ apiVersion: batch/v1
 kind: Job
 metadata:
   name: aicr-gpu-copy
-  namespace: aicr-gpu-copy-dcf22243
+  namespace: aicr-gpu-copy-efb3035d
   labels:
     aicr-compile/check: gpu-copy-bw
     app.kubernetes.io/managed-by: aicr-compile
@@ -39,13 +39,14 @@ spec:
           echo "$mark"
           export PATH="$PATH:/usr/local/nvidia/bin"
           export LD_LIBRARY_PATH="${LD_LIBRARY_PATH:+$LD_LIBRARY_PATH:}/usr/local/nvidia/lib64"
-          nvidia-smi --query-gpu=index,uuid,pci.bus_id,serial,vbios_version,driver_version --format=csv,noheader | sed 's/^/aicr-gpu: /'
+          ! command -v nvidia-smi >/dev/null ||
+            nvidia-smi --query-gpu=index,uuid,pci.bus_id,serial,vbios_version,driver_version --format=csv,noheader | sed 's/^/aicr-gpu: /'
           "$@" 2>&1
           status=$?
           printf '\n%s\naicr-compile: program exit status %s\n' "$mark" "$status"
           exit "$status"
         - program
-        - aicr-gpu-copy-dcf22243
+        - aicr-gpu-copy-efb3035d
         env:
         - name: NVIDIA_DRIVER_CAPABILITIES
           value: compute,utility

@@ -1,7 +1,7 @@
 apiVersion: v1
 kind: Namespace
 metadata:
-  name: aicr-gpu-copy-dcf22243
+  name: aicr-gpu-copy-efb3035d
   labels:
     aicr-compile/check: gpu-copy-bw
     app.kubernetes.io/managed-by: aicr-compile

@@ -1,7 +1,7 @@
 apiVersion: v1
 kind: Namespace
 metadata:
-  name: aicr-nccl-node-8bf2dcc1
+  name: aicr-nccl-node-abf30daf
   labels:
     aicr-compile/check: nccl-node-bw
     app.kubernetes.io/managed-by: aicr-compile

@@ -1,0 +1,8 @@
+apiVersion: kustomize.config.k8s.io/v1beta1
+kind: Kustomization
+resources:
+- namespace.yaml
+- configmap.yaml
+- persistentvolumeclaim.yaml
+- service.yaml
+- dynamographdeployment.yaml

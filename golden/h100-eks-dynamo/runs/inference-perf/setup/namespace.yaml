@@ -1,0 +1,10 @@
+apiVersion: v1
+kind: Namespace
+metadata:
+  name: aicr-inference-15e9676f
+  labels:
+    aicr-compile/check: inference-perf
+    app.kubernetes.io/managed-by: aicr-compile
+    pod-security.kubernetes.io/audit: privileged
+    pod-security.kubernetes.io/enforce: privileged
+    pod-security.kubernetes.io/warn: privileged

@@ -1,0 +1,20 @@
+# yaml-language-server: $schema=../schemas/overlay.schema.json
+kind: RecipeMetadata
+apiVersion: aicr.run/v1beta1
+metadata:
+  name: h100-gke-cos-inference-dynamo
+spec:
+  base: h100-gke-cos-inference
+  criteria: {service: gke, accelerator: h100, os: cos, intent: inference, platform: dynamo}
+  constraints:
+    - name: K8s.server.version
+      value: ">= 1.34"
+  componentRefs:
+    - name: dynamo-platform
+  validation:
+    performance:
+      checks: [inference-perf]
+      constraints:
+        - {name: inference-throughput, value: ">= 50000"}
+        - {name: inference-ttft-p99, value: "<= 2000"}
+        - {name: inference-concurrency-per-gpu, value: "256"}

@@ -1,0 +1,8 @@
+# yaml-language-server: $schema=../schemas/overlay.schema.json
+kind: RecipeMetadata
+apiVersion: aicr.run/v1beta1
+metadata:
+  name: rtx-pro-6000-eks-inference
+spec:
+  base: eks-inference
+  criteria: {service: eks, accelerator: rtx-pro-6000, intent: inference}
