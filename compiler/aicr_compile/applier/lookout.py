@@ -16,7 +16,7 @@ from aicr_compile.applier.watch import Change, Scope, Watch
 from aicr_compile.core.names import CHECK_LABEL
 from aicr_compile.formats.bundle import Bundle
 
-_MADE_BY_A_JOB = "batch.kubernetes.io/job-name"  # Every workload's pods are, whoever makes the Job.
+_MADE_BY_A_JOB = "batch.kubernetes.io/job-name"  # A workload's pods are, whoever makes the Job.
 
 
 class Lookout:
@@ -87,4 +87,6 @@ def _scopes(bundle: Bundle, wanted: Container[str]) -> Iterator[Scope]:
     if any("cre" in check.saving.objects for check in bundle.checks.values()):
         for resource in (CERTIFICATIONS, *cre.WATCHED):
             yield Scope(resource, namespace, "", wanted, cre.trimmed_for_evidence)
-    yield Scope(PODS, namespace, _MADE_BY_A_JOB, wanted, trimmed_pod)
+    # An operator makes a server's pods, with labels of its own choosing.
+    selector = "" if any(run.has_server for run in bundle.runs) else _MADE_BY_A_JOB
+    yield Scope(PODS, namespace, selector, wanted, trimmed_pod)
