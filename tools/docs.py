@@ -5,7 +5,9 @@ from typing import Any
 
 import typer.main
 
+from aicr_compile.cli.help import by_purpose
 from aicr_compile.cli.main import make_app
+from aicr_compile.cli.output import EXIT_CODES
 from aicr_compile.compiler.catalog.catalog import Catalog
 from aicr_compile.compiler.load.sources import InputFiles, load_sources
 from aicr_compile.compiler.plan.matrix import HEADER, support_matrix
@@ -27,7 +29,15 @@ def _flags(parameters: list[Any]) -> str:
             f" Default: `{item.default}`." if isinstance(item.default, str) and item.default else ""
         )
 
-    return markdown_table(("Flag", "Meaning"), ((spelling(item), meaning(item)) for item in parameters))
+    return "\n".join(f"- {spelling(item)}: {meaning(item)}" for item in parameters)
+
+
+def _by_purpose(command: str, parameters: list[Any], shown: list[Any]) -> list[str]:
+    parts = []
+    for heading, items in by_purpose(command, parameters).items():
+        if kept := [item for item in items if item in shown]:
+            parts += [f"{heading}:", _flags(kept)]
+    return parts
 
 
 def commands() -> str:
@@ -37,9 +47,11 @@ def commands() -> str:
         "# Commands",
         GENERATED,
         "`--version` prints the version, and `--install-completion` sets up your shell. "
-        "Results go to stdout; progress and warnings go to stderr. [Exit codes](formats.md#exit-codes).",
+        "Results go to stdout; progress and warnings go to stderr.",
+        "## Exit codes",
+        markdown_table(("Code", "Meaning"), ((str(number), text) for number, text in EXIT_CODES.items())),
         "## INPUTS",
-        _flags(shared),
+        *_by_purpose("resolve", shared, shared),
     ]
     for name, command in group.commands.items():
         takes_inputs = any(item.name == "service" for item in command.params)
@@ -54,7 +66,7 @@ def commands() -> str:
             f"## {name}",
             summary.strip() + (" Takes [INPUTS](#inputs)." if takes_inputs else ""),
             fenced("\n".join(lines)),
-            _flags(own),
+            *_by_purpose(name, command.params, own),
         ]
     return "\n\n".join(parts) + "\n"
 

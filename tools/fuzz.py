@@ -177,6 +177,14 @@ def fuzz_node_tool(rng: random.Random) -> None:
     )
 
 
+def fuzz_aiperf(rng: random.Random) -> None:
+    """An export of aiperf, with one value changed."""
+    text = rng.choice(sorted((ROOT / "tests/evaluator/aiperf").glob("*.json"))).read_text()
+    text = json.dumps(mutate_data(json.loads(text), rng)) if rng.random() < 0.8 else mutate_text(text, rng)
+    Path("input.log").write_bytes(text.encode(errors="surrogatepass"))
+    report_in_every_format(evaluate_log("input.log", check="inference-perf", threshold=">= 1"))
+
+
 def fuzz_compiler(rng: random.Random) -> None:
     """An overlay, a catalog file, a user's runtime or an inventory, with one value changed."""
     folder, choice = Path(tempfile.mkdtemp(dir=".")), rng.randrange(4)
@@ -244,6 +252,7 @@ TARGETS: dict[str, Target] = {
     "log": fuzz_log,
     "own-check": fuzz_own_check,
     "node-tool": fuzz_node_tool,
+    "aiperf": fuzz_aiperf,
     "compiler": fuzz_compiler,
     "evidence": fuzz_evidence,
 }

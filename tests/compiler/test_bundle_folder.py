@@ -1,6 +1,5 @@
 """Writing, verifying and comparing bundles."""
 
-import errno
 import json
 import signal
 import sys
@@ -11,7 +10,20 @@ import pytest
 from aicr_compile.formats import writing
 from aicr_compile.formats.bundle import bundle_digest, with_checksums
 from tests.support.commands import cli, tool
-from tests.support.inputs import BW, FAKE_DIGEST, GB200, H100, PAIR, build, manifest, recipe, tree, write
+from tests.support.inputs import (
+    BW,
+    FAKE_DIGEST,
+    GB200,
+    H100,
+    PAIR,
+    build,
+    fleet,
+    inventory,
+    manifest,
+    recipe,
+    tree,
+    write,
+)
 
 JOB = f"runs/{BW}/job/trainjob.yaml"
 
@@ -49,14 +61,12 @@ def test_a_bundle_that_holds_another_folder_is_left_alone():
 
 def test_a_full_disk_leaves_the_old_bundle_whole(monkeypatch):
     build(*H100)
-    before, real = tree("."), Path.write_bytes
+    before = tree(".")
 
-    def fill_up(path, content):
-        if path.name == "README.md":
-            raise OSError(errno.ENOSPC, "No space left on device")
-        return real(path, content)
+    def fill_up(path, mode):
+        return Path("/dev/full" if path.endswith("README.md") else path).open(mode)
 
-    monkeypatch.setattr(Path, "write_bytes", fill_up)
+    monkeypatch.setattr(writing, "open", fill_up, raising=False)
     done = cli("build", *GB200, "-o", "out")
     assert done.code == 2 and "No space left" in done.err and tree(".") == before
 
@@ -125,6 +135,22 @@ def test_a_resealed_bundle_cannot_point_outside(field, value, message):
     write("out/bundle.json", json.dumps(document | {"digest": bundle_digest(document)}))
     reseal()
     assert message in cli("verify", "out").out
+
+
+@pytest.mark.parametrize("file", ["setup/trainingruntime.yaml", "job/trainjob.yaml"])
+def test_a_resealed_edit_is_found_in_any_run_of_a_sweep(file):
+    """Only the first of like runs is parsed, so each must be shown to count."""
+    for run in build(*H100, "--sweep", *inventory(fleet(4)))["runs"]:
+        path = Path("out/runs", run["name"], file)
+        before = path.read_text()
+        for edited, code in (
+            (before.replace("  labels:\n", "  labels:\n    a: b\n"), 1),
+            (f"# a\n{before}", 0),
+        ):
+            path.write_text(edited)
+            reseal()
+            assert cli("verify", "out").code == code
+        path.write_text(before)
 
 
 def test_a_newer_format_asks_for_an_upgrade():

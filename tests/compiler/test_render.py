@@ -83,7 +83,7 @@ def test_every_run_is_bounded_final_spread_and_pinned(case):
 def test_every_shipped_overlay_with_a_floor_compiles():
     compiled = 0
     for path in (ROOT / "overlays").glob("*[0-9]-*.yaml"):
-        if "slurm" not in path.name:
+        if "slurm" not in path.name and not path.stem.endswith("-inference"):  # Those have no floor.
             flags = [
                 word
                 for key, value in yaml.safe_load(path.read_text())["spec"]["criteria"].items()
@@ -91,7 +91,7 @@ def test_every_shipped_overlay_with_a_floor_compiles():
             ]
             assert build(*flags, "--set", "gpuNetworks=a,b,c,d,e,f,g,h")["skipped"] == []
             compiled += 1
-    assert compiled == 24
+    assert compiled == 32
 
 
 @pytest.mark.parametrize(

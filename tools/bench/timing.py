@@ -1,6 +1,7 @@
 import statistics
 import subprocess
 import sys
+from collections.abc import Sequence
 from typing import NamedTuple
 
 # A child's peak memory starts at its parent's, so a small process stands between.
@@ -32,10 +33,12 @@ def side_by_side(commands: list[list[object]], repeats: int, exit_code: int = 0)
             if int(code) != exit_code:
                 sys.exit(f"{command} exited with {int(code)}")
             costs.append(Cost(float(seconds), int(peak) * _MAXRSS_BYTES / 1e6))
-    return [
-        Cost(statistics.median(c.seconds for c in costs), max(c.megabytes for c in costs))
-        for costs in samples
-    ]
+    return [median_cost(costs) for costs in samples]
+
+
+def median_cost(costs: Sequence[Cost]) -> Cost:
+    """The median time, with the highest peak of memory."""
+    return Cost(statistics.median(c.seconds for c in costs), max(c.megabytes for c in costs))
 
 
 def show(what: str, value: float, target: float, detail: str, at_least: bool = False) -> None:

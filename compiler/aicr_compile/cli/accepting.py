@@ -10,8 +10,9 @@ from aicr_compile.api.accepting import Acceptance, accept
 from aicr_compile.api.inputs import Inputs
 from aicr_compile.applier.session import Session
 from aicr_compile.cli.cluster import cluster_flags, exit_for
-from aicr_compile.cli.flags import ReportFormat, input_flags, with_flags
+from aicr_compile.cli.flags import ReportFormat, with_flags
 from aicr_compile.cli.guard import refuse_inside_bundle
+from aicr_compile.cli.input_flags import input_flags
 from aicr_compile.cli.output import BY_VERDICT, INCONCLUSIVE, emit, say, wants_colour
 from aicr_compile.cli.progress import Progress
 from aicr_compile.cli.running import Adjustment, Owning, Verbose, owning_flags, waiting_flags

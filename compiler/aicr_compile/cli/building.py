@@ -8,8 +8,9 @@ from typer import Exit, Option
 
 from aicr_compile.api.door import options_of, sources_of
 from aicr_compile.api.steps import describe_step
-from aicr_compile.cli.flags import Given, format_flags, input_flags, with_flags
+from aicr_compile.cli.flags import with_flags
 from aicr_compile.cli.guard import refuse_inside_bundle
+from aicr_compile.cli.input_flags import Given, format_flags, input_flags
 from aicr_compile.cli.output import FAILED, emit, remark, say
 from aicr_compile.compiler.pipeline import compile_sources
 from aicr_compile.core.errors import abbreviate, input_error

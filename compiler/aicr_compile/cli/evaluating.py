@@ -57,32 +57,24 @@ def evaluate_command(
     ] = False,
     log: Annotated[
         list[Path] | None,
-        Option(
-            metavar="PATH", help="In place of a bundle: a log, a folder of logs, or - for stdin. Repeatable."
-        ),
+        Option(metavar="PATH", help="A log, a folder of logs, or - for stdin. Repeatable."),
     ] = None,
     check: Annotated[
         str | None,
-        Option(
-            "--as", metavar="CHECK", help="For --log: the check that wrote it. Default: an NCCL all-reduce."
-        ),
+        Option("--as", metavar="CHECK", help="The check that wrote it. Default: an NCCL all-reduce."),
     ] = None,
-    transport: Annotated[
-        str | None, Option(metavar="NAME", help="For --log: such as efa, ib or any.")
-    ] = None,
-    nodes: Annotated[
-        int | None, Option(metavar="N", help="For --log: the hosts that must take part.")
-    ] = None,
+    transport: Annotated[str | None, Option(metavar="NAME", help="Such as efa, ib or any.")] = None,
+    nodes: Annotated[int | None, Option(metavar="N", help="The hosts that must take part.")] = None,
     threshold: Annotated[
         list[str] | None,
-        Option(metavar="EXPR", help='For --log: such as ">= 300" or "algbw >= 150". Repeatable.'),
+        Option(metavar="EXPR", help='Such as ">= 300" or "algbw >= 150". Repeatable.'),
     ] = None,
     accelerator: Annotated[
-        str | None, Option(metavar="NAME", help="For --log: the GPU, for its usual count and shipped floors.")
+        str | None, Option(metavar="NAME", help="The GPU, for its usual count and shipped floors.")
     ] = None,
     settings: Annotated[
         list[str] | None,
-        Option("--set", metavar="NAME=VALUE", help="For --log: such as gpusPerNode or dcgmLevel."),
+        Option("--set", metavar="NAME=VALUE", help="Such as gpusPerNode or dcgmLevel."),
     ] = None,
     data: DataFolders = None,
     form: ReportFormat = "text",
@@ -91,7 +83,7 @@ def evaluate_command(
         bool, Option("--verbose", "-v", help="As text, also show every node and run.")
     ] = False,
 ) -> None:
-    """Judge evidence, offline. Exit 0 is a pass, 1 a failure, 3 inconclusive.
+    """Judge evidence, offline. The exit code is the verdict.
 
     \b
     Examples:

@@ -7,16 +7,9 @@ from typer import Argument
 
 from aicr_compile.api.door import options_of, sources_of
 from aicr_compile.api.inputs import Inputs
-from aicr_compile.cli.flags import (
-    DataFolders,
-    Given,
-    NoBuiltin,
-    OutputFile,
-    format_flags,
-    input_flags,
-    with_flags,
-)
+from aicr_compile.cli.flags import DataFolders, NoBuiltin, OutputFile, with_flags
 from aicr_compile.cli.guard import refuse_overwriting
+from aicr_compile.cli.input_flags import Given, format_flags, input_flags
 from aicr_compile.cli.output import emit, remark, say
 from aicr_compile.compiler.catalog.catalog import Catalog
 from aicr_compile.compiler.emit.explain import explain

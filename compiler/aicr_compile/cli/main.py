@@ -7,6 +7,7 @@ from typing import Annotated
 
 import typer
 
+from aicr_compile.cli.help import GroupedCommand, RootCommand
 from aicr_compile.cli.output import BAD_INPUT, INTERNAL, REMOTE, say
 from aicr_compile.core.errors import InputError, RemoteError
 from aicr_compile.core.files import os_error
@@ -81,19 +82,17 @@ def _root(
     """Compile GPU cluster acceptance tests into reviewable, pinned bundles; run them; judge the evidence.
 
     \b
-    Example:
+    Examples:
       aicr-compile build --service eks --accelerator h100 --intent training -o out
       aicr-compile run out --evidence evidence
-
-    \b
-    Exit codes: 0 done or passed; 1 failed or different; 2 bad input;
-    3 inconclusive; 4 the cluster or registry refused, or teardown is unconfirmed.
+      aicr-compile accept --intent training --campaign acceptance --dir delivery
     """
 
 
 def make_app(only: str | None = None) -> typer.Typer:
     app = typer.Typer(
         name="aicr-compile",
+        cls=RootCommand,
         no_args_is_help=True,
         rich_markup_mode=None,
         pretty_exceptions_enable=False,
@@ -102,7 +101,7 @@ def make_app(only: str | None = None) -> typer.Typer:
     )
     app.callback()(_root)
     for name in [only] if only else COMMANDS:
-        app.command(name)(_command(name))
+        app.command(name, cls=GroupedCommand)(_command(name))
     return app
 
 

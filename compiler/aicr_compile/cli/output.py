@@ -11,6 +11,15 @@ from aicr_compile.core.files import os_error, write_atomically
 from aicr_compile.core.markup import printable
 
 OK, FAILED, BAD_INPUT, INCONCLUSIVE, REMOTE, INTERNAL = 0, 1, 2, 3, 4, 70
+EXIT_CODES = {
+    OK: "Done, or passed.",
+    FAILED: "A verdict failed; or `verify`, `diff` or a `--check` found a difference.",
+    BAD_INPUT: "Bad input, or nothing to run.",
+    INCONCLUSIVE: "No failure, but something is inconclusive, skipped or untested.",
+    REMOTE: "The cluster or registry refused, conflicted or timed out; the run was interrupted; "
+    "or teardown is unconfirmed. 1 outranks it.",
+    INTERNAL: "A bug in aicr-compile. `AICR_DEBUG=1` prints where.",
+}
 BY_VERDICT = {"pass": OK, "fail": FAILED, "inconclusive": INCONCLUSIVE}
 
 

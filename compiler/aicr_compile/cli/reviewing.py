@@ -11,8 +11,9 @@ from aicr_compile.cli.output import FAILED, OK, emit
 from aicr_compile.core.errors import input_error, suggest
 from aicr_compile.core.markup import printable
 from aicr_compile.formats.files import read_report
-from aicr_compile.formats.stored import StoredBundle, verify
+from aicr_compile.formats.stored import StoredBundle
 from aicr_compile.formats.threshold import parse_tolerance
+from aicr_compile.formats.verifying import verify
 from aicr_compile.reports import bundle_diff, bundle_diff_view, report_diff_view
 from aicr_compile.reports.report_diff import compare_reports
 

@@ -8,8 +8,9 @@ from typer import Argument, Exit, Option
 
 from aicr_compile.api.door import options_of, sources_of
 from aicr_compile.api.inputs import Inputs
-from aicr_compile.cli.flags import BundleFolder, MirrorFlags, input_flags, pairs, with_flags
+from aicr_compile.cli.flags import BundleFolder, MirrorFlags, pairs, with_flags
 from aicr_compile.cli.guard import refuse_inside_bundle
+from aicr_compile.cli.input_flags import input_flags
 from aicr_compile.cli.output import FAILED, OK, emit, say
 from aicr_compile.compiler.load.datafolder import LOCK, SUFFIXES
 from aicr_compile.compiler.options import CRITERIA

@@ -151,9 +151,22 @@ def replaced(data: Any, path: Sequence[str | int], value: Any) -> Any:
     """Plain data with `value` at `path`. Everything off that path is shared, not copied."""
     if not path:
         return value
-    copy = data.copy() if data else {}
-    copy[path[0]] = replaced(dig(data, path[0]), path[1:], value)
-    return copy
+    top = copy = data.copy() if data else {}
+    for step in path[:-1]:
+        below = copy.get(step) if isinstance(copy, dict) else copy[step]
+        copy[step] = below.copy() if below else {}
+        copy = copy[step]
+    copy[path[-1]] = value
+    return top
+
+
+def strings_in(data: Any, path: KeyPath = ()) -> Iterator[tuple[KeyPath, str]]:
+    """Each string value of plain data, with its path."""
+    if isinstance(data, dict | list):
+        for step, item in data.items() if isinstance(data, dict) else enumerate(data):
+            yield from strings_in(item, (*path, step))
+    elif isinstance(data, str):
+        yield path, data
 
 
 def dotted(path: Sequence[str | int]) -> str:

@@ -1,5 +1,6 @@
 """The base of every typed model that is stored as JSON."""
 
+import json
 from typing import Any, TypeVar
 
 import msgspec
@@ -23,3 +24,8 @@ def read_model(model: type[M], schema: str, data: Any, file: str) -> M:
     """Raises InputError unless the data fits the model's schema, which gives the better messages."""
     check_data(schema, data, file)
     return msgspec.convert(data, model, strict=False)
+
+
+def indented_json(data: Any) -> str:
+    """With sorted keys, as `json.dumps` with `indent=2` gives it, which is many times slower."""
+    return msgspec.json.format(json.dumps(data, sort_keys=True), indent=2) + "\n"

@@ -1,6 +1,7 @@
 """Kubernetes quantities, exactly: `700m` and `0.7` are one amount."""
 
 import re
+from functools import lru_cache
 
 NANO = 10**9
 _DECIMAL = {"n": -9, "u": -6, "m": -3, "": 0, "k": 3, "M": 6, "G": 9, "T": 12, "P": 15, "E": 18}
@@ -13,7 +14,12 @@ _QUANTITY = re.compile(
 
 def billionths(quantity: object) -> int | None:
     """In Kubernetes' own smallest unit, rounded up as it does. None for what is no quantity, or negative."""
-    match = _QUANTITY.fullmatch(str(quantity).strip())
+    return _billionths(str(quantity).strip())
+
+
+@lru_cache(maxsize=256)  # A fleet's nodes repeat the same few.
+def _billionths(text: str) -> int | None:
+    match = _QUANTITY.fullmatch(text)
     if not match:
         return None
     fraction, suffix = match["fraction"] or "", match["suffix"] or ""

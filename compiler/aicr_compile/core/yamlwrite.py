@@ -13,6 +13,7 @@ from typing import Any
 # A bare string starts with a letter or a slash, so no parser can take it for a number or a date.
 _BARE = re.compile(r"[A-Za-z/_][A-Za-z0-9_./@=+,:-]*(?<!:)")
 _RETYPED = frozenset(("y", "n", "yes", "no", "on", "off", "true", "false", "null", "nan", "inf"))
+_DIGITS_WITH_GAPS = re.compile(r"_[\d_]")
 _BLOCK = re.compile(r"(?:[!-~][ -~]*)\n(?:[ -~]*\n)*")
 _UNPRINTABLE = re.compile("[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]")
 _FIRST = {key: rank for rank, key in enumerate(("apiVersion", "kind", "metadata", "name", "namespace"))}
@@ -22,7 +23,7 @@ _HELM_EATS = "<no value>"
 
 @lru_cache(maxsize=4096)
 def _string(text: str) -> str:
-    if _BARE.fullmatch(text) and text.lower() not in _RETYPED and not re.fullmatch(r"_[\d_].*", text):
+    if _BARE.fullmatch(text) and text.lower() not in _RETYPED and not _DIGITS_WITH_GAPS.match(text):
         return text
     quoted = _UNPRINTABLE.sub(lambda match: f"\\u{ord(match[0]):04x}", json.dumps(text, ensure_ascii=False))
     return quoted.replace(_HELM_EATS, "\\x3c" + _HELM_EATS[1:])
@@ -34,9 +35,18 @@ def _scalar(value: Any, indent: str) -> str:
         if block and not any(part in value for part in ("\n\n\n\n", " \n", _HELM_EATS)) and value[-2] != "\n":
             return "|\n" + "\n".join(line and indent + line for line in value[:-1].split("\n"))
         return _string(value)
+    if type(value) is int:
+        return str(value)
     if isinstance(value, float) and "e" in (text := repr(value)) and "." not in text:
         return text.replace("e", ".0e")
     return json.dumps(value)
+
+
+@lru_cache(maxsize=1024)
+def _heads(keys: tuple[str, ...], indent: str) -> list[tuple[str, str]]:
+    """A map's keys in the order to write them, each with the start of its line."""
+    ordered = sorted(keys, key=lambda name: (_FIRST.get(name, 9), name))
+    return [(key, f"{indent}{_string(key)}:") for key in ordered]
 
 
 class Emitter:
@@ -68,21 +78,22 @@ class Emitter:
 
     def _lines(self, data: Any, indent: str) -> str:
         deeper = indent + "  "
-        lines = []
+        lines: list[str] = []
         if isinstance(data, dict):
-            for key in sorted(data, key=lambda name: (_FIRST.get(name, 9), name)):
+            for key, head in _heads(tuple(data), indent):
                 value = data[key]
-                if value and isinstance(value, (dict, list)):
-                    below = self._block(value, deeper if isinstance(value, dict) else indent)
-                    lines.append(f"{indent}{_string(key)}:\n{below}")
+                if value and isinstance(value, dict):
+                    lines += (head, "\n", self._block(value, deeper))
+                elif value and isinstance(value, list):
+                    lines += (head, "\n", self._block(value, indent))
                 else:
-                    lines.append(f"{indent}{_string(key)}: {_scalar(value, deeper)}\n")
+                    lines += (head, " ", _scalar(value, deeper), "\n")
         else:
             for value in data:
                 if value and isinstance(value, (dict, list)):
-                    lines.append(f"{indent}- {self._block(value, deeper)[len(deeper) :]}")
+                    lines += (indent, "- ", self._block(value, deeper)[len(deeper) :])
                 else:
-                    lines.append(f"{indent}- {_scalar(value, deeper)}\n")
+                    lines += (indent, "- ", _scalar(value, deeper), "\n")
         return "".join(lines)
 
 

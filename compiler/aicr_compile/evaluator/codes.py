@@ -1,4 +1,4 @@
-"""Every kind of finding. A code never changes its meaning; docs/findings.md explains each."""
+"""Every kind of finding. A code never changes its meaning; docs/troubleshooting.md explains each."""
 
 from typing import Literal
 

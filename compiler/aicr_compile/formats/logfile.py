@@ -9,7 +9,7 @@ from aicr_compile.core.files import inside, os_error
 from aicr_compile.core.hashing import sha256_of_chunks
 from aicr_compile.formats.record import GAP_MARK, LAUNCHER_LOG
 
-_CHUNK = 1 << 20
+_CHUNK = 96 << 10  # small enough to stay in the processor's cache, through every search of it
 
 
 def launcher_log_in(folder: Path) -> Path | None:

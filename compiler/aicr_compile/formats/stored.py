@@ -25,19 +25,31 @@ from aicr_compile.formats.bundle_v1 import upgraded
 _NOT_CONTENT = (".git", ".DS_Store")
 
 
+class AlteredBundle(InputError):
+    """A bundle whose files are not those of its checksums."""
+
+    def __init__(self, folder: Path, differences: list[str]) -> None:
+        hint = "rebuild it, or restore it from version control"
+        super().__init__(Diagnostic(Position(str(folder)), text, hint) for text in differences[:20])
+        self.differences = differences
+
+
 class StoredBundle:
     """Opening one checks its files against their checksums."""
 
     def __init__(self, folder: Path) -> None:
-        if found := file_differences(folder):
-            hint = "rebuild it, or restore it from version control"
-            raise InputError(Diagnostic(Position(str(folder)), text, hint) for text in found[:20])
+        require_bundle(folder)
         self.folder = folder
+        self.checksums = _checked_checksums(folder)
         self.index = _read_index(folder)
 
     def objects(self, run: RunSpec) -> RunObjects[Json]:
-        """Read from the run's files. Raises unless they are what bundle.json says, in the run's namespace."""
-        objects = self._load(run.files, run.objects_digest)
+        """Read from the run's files, and checked."""
+        return self.checked_objects(run, self.read_objects(run.files))
+
+    def checked_objects(self, run: RunSpec, objects: list[Json]) -> RunObjects[Json]:
+        """By role. Raises unless they are what bundle.json says, in the run's namespace."""
+        self._check_digest(objects, run.files, run.objects_digest)
 
         def named(kind: str, name: str) -> list[Json]:
             return [
@@ -54,36 +66,26 @@ class StoredBundle:
     def trainer_objects(self) -> list[Json]:
         """Trainer's install, if the bundle carries one."""
         trainer = self.index.trainer
-        return self._load([trainer.file], trainer.objects_digest or "") if trainer.file else []
+        if not trainer.file:
+            return []
+        objects = self.read_objects([trainer.file])
+        self._check_digest(objects, [trainer.file], trainer.objects_digest or "")
+        return objects
 
-    def _load(self, files: list[str], digest: str) -> list[Json]:
+    def read_objects(self, files: list[str]) -> list[Json]:
+        """What these files of the bundle hold."""
         paths = [inside(self.folder, name) for name in files]
-        objects = [
+        return [
             item for path in paths for item in parse_data(read_text(path, limits.MANIFEST_BYTES), str(path))
         ]
+
+    def _check_digest(self, objects: list[Json], files: list[str], digest: str) -> None:
         if digest_of(objects) != digest:
             raise input_error(
-                str(paths[-1].parent.parent),
+                str((self.folder / files[-1]).parent.parent),
                 f"these objects are not the ones that {INDEX} describes",
                 "rebuild the bundle",
             )
-        return objects
-
-
-def verify(folder: Path) -> list[str]:
-    """Everything that is wrong with a bundle, in words."""
-    if found := file_differences(folder):
-        return found
-    try:
-        bundle = StoredBundle(folder)
-        for run in bundle.index.runs:
-            bundle.objects(run)
-        bundle.trainer_objects()
-    except InputError as error:
-        if "formatVersion" in error.diagnostics[0].message:
-            raise
-        return [f"{found.at}: {found.message}" for found in error.diagnostics]
-    return []
 
 
 def _read_index(folder: Path) -> Bundle:
@@ -123,24 +125,29 @@ def list_files(folder: Path) -> Iterator[str]:
 
 
 def listed_checksums(folder: Path) -> dict[str, str]:
+    """What checksums.txt says, by path."""
     path = inside(folder, CHECKSUMS)
     lines = decode(read_bytes(path, limits.DUMP_BYTES), str(path)).splitlines()
     return {match[2]: match[1] for line in lines if (match := CHECKSUM_LINE.fullmatch(line))}
 
 
-def file_differences(folder: Path) -> list[str]:
+def require_bundle(folder: Path) -> None:
+    """Raises for a folder that is not even a damaged bundle."""
     if not (folder / INDEX).exists() and not (folder / CHECKSUMS).exists():
         raise input_error(
             str(folder),
             f"not a bundle: it has no {INDEX}",
             "make one with `aicr-compile build ... -o DIR`",
         )
+
+
+def _checked_checksums(folder: Path) -> dict[str, str]:
     try:
         present = set(list_files(folder))
     except InputError as error:
-        return [f"{found.at}: {found.message}" for found in error.diagnostics]
+        raise AlteredBundle(folder, [f"{found.at}: {found.message}" for found in error.diagnostics]) from None
     if CHECKSUMS not in present:
-        return [f"{CHECKSUMS} is missing"]
+        raise AlteredBundle(folder, [f"{CHECKSUMS} is missing"])
     listed = listed_checksums(folder)
     found = [f"{name} is not in {CHECKSUMS}" for name in sorted(present - listed.keys() - {CHECKSUMS})]
     converted = []
@@ -158,4 +165,6 @@ def file_differences(folder: Path) -> list[str]:
             f"line ends were changed to CRLF in {abbreviate(converted, 3)}, as Git does with core.autocrlf; "
             "commit the bundle's .gitattributes, and check the folder out again"
         )
-    return found
+    if found:
+        raise AlteredBundle(folder, found)
+    return listed

@@ -100,13 +100,20 @@ def _keep(strays: list[str], target: Path) -> Path:
 
 
 def _write_all(files: Files, folder: Path) -> None:
-    made = set()
+    """By plain strings: a Path for each of a sweep's files costs more than writing it."""
+    made = {str(folder.parent)}
+
+    def make_folder(path: str) -> None:
+        if path not in made:
+            make_folder(path.rpartition("/")[0] or "/")
+            os.mkdir(path)  # noqa: PTH102
+            made.add(path)
+
     for name, content in files:
-        path = folder / name
-        if path.parent not in made:
-            path.parent.mkdir(parents=True, exist_ok=True)
-            made.add(path.parent)
-        path.write_bytes(content)
+        path = f"{folder}/{name}"
+        make_folder(path.rpartition("/")[0])
+        with open(path, "wb") as file:  # noqa: PTH123
+            file.write(content)
 
 
 def _remove_leftovers(target: Path) -> None:

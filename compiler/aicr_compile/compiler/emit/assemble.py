@@ -1,8 +1,7 @@
 """A compiled bundle: its objects as one stream, or its files."""
 
-import json
 from collections.abc import Iterator, Sequence
-from functools import cached_property
+from functools import cache, cached_property
 from typing import cast
 
 import msgspec
@@ -19,6 +18,7 @@ from aicr_compile.core.constraints import Constraint
 from aicr_compile.core.errors import Problems
 from aicr_compile.core.hashing import digest_of
 from aicr_compile.core.located import Json, Located, dig, replaced
+from aicr_compile.core.model import indented_json
 from aicr_compile.core.yamlwrite import Emitter, dump
 from aicr_compile.formats.bundle import (
     INDEX,
@@ -129,6 +129,7 @@ class Compiled:
         from aicr_compile.compiler.emit.readme import Remarks, readme
 
         folders = []
+        listing = cache(kustomization)  # Most runs' folders list the same files.
         if self._trainer:
             folders.append(_TRAINER)
             yield f"{_TRAINER}/trainer.yaml", self._emitter.dump_all(self._trainer)
@@ -139,12 +140,12 @@ class Compiled:
                 yield from (
                     (f"{folder}/{file}", self._emitter.dump(manifest)) for file, manifest in files.items()
                 )
-                yield f"{folder}/kustomization.yaml", kustomization(list(files))
+                yield f"{folder}/kustomization.yaml", listing(tuple(files))
         yield from self.extras.texts.items()
         yield from ((path, self._emitter.dump_all(objects)) for path, objects in self.extras.objects.items())
         yield "kustomization.yaml", kustomization([*folders, *self.extras.folders], keep_order=True)
         yield "recipe.yaml", dump(self.recipe.plain())
-        yield INDEX, json.dumps(self.index.as_json(), indent=2, sort_keys=True) + "\n"
+        yield INDEX, indented_json(self.index.as_json())
         green = list(dict.fromkeys(stamp.template.rendered.green for stamp in self._stamps))
         remarks = Remarks(
             green, self._format.instructions(self._contents), self.pinner.used_recorded, self._preconditions()

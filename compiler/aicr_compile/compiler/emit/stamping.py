@@ -1,13 +1,13 @@
 """Stamps out the runs of each template: their nodes' names, and a namespace named by their hash."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from aicr_compile.compiler.plan.planned import PlannedRun
 from aicr_compile.compiler.render.common import PLACEHOLDER
 from aicr_compile.compiler.render.workloads import Template
 from aicr_compile.core.hashing import digest_of
-from aicr_compile.core.located import Json, KeyPath, Located, dig, replaced
+from aicr_compile.core.located import Json, KeyPath, Located, dig, replaced, strings_in
 from aicr_compile.formats.bundle import RunObjects
 
 
@@ -19,7 +19,7 @@ class Stamp:
         rendered = template.rendered
         self.objects = rendered.objects.each(Located.plain)
         self._unjudged = None if rendered.unjudged is None else rendered.unjudged.each(Located.plain)
-        self._mentions = self.objects.each(lambda manifest: list(_mentions(manifest, ())))
+        self._mentions = self.objects.each(_mentions)
 
     def stamp(self, planned: PlannedRun, taken: set[str]) -> "StampedRun":
         """`taken` holds the namespaces so far, and gains this run's."""
@@ -77,9 +77,5 @@ def stamp_runs(templates: Sequence[Template], run_id: str) -> list[StampedRun]:
     return [stamp.stamp(planned, taken) for planned, stamp in pending]
 
 
-def _mentions(data: Any, path: KeyPath) -> Iterator[KeyPath]:
-    if isinstance(data, dict | list):
-        for step, item in data.items() if isinstance(data, dict) else enumerate(data):
-            yield from _mentions(item, (*path, step))
-    elif isinstance(data, str) and PLACEHOLDER in data:
-        yield path
+def _mentions(manifest: Json) -> list[KeyPath]:
+    return [path for path, text in strings_in(manifest) if PLACEHOLDER in text]

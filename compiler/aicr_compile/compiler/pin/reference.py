@@ -8,9 +8,10 @@ from aicr_compile.core.errors import Position, input_error
 
 _WORD = "[a-z0-9]+(?:-[a-z0-9]+)*"
 _ORDINARY = re.compile(
-    rf"(?P<name>(?:(?P<registry>{_WORD}(?:\.{_WORD})+/)(?:{_WORD}/)*)?{_WORD})"
+    rf"(?P<name>(?P<registry>{_WORD}(?:\.{_WORD})+/)?(?:{_WORD}/)*{_WORD})"
     r":(?P<tag>[A-Za-z0-9][A-Za-z0-9._-]{0,127})(?:@(?P<digest>sha256:[0-9a-f]{64}))?"
 )
+_SPECIAL_REGISTRIES = ("docker.io/", "index.docker.io/", "localhost/")
 
 
 class Image(NamedTuple):
@@ -65,9 +66,11 @@ def parse_image(text: str, at: Position | str) -> Image:
 def parse_ordinary(text: str) -> Image | None:
     """The common forms. The library takes a tenth of a cold build to load; a test holds that both agree."""
     match = _ORDINARY.fullmatch(text)
-    if not match or len(match["name"]) > 200 or match["registry"] in ("docker.io/", "index.docker.io/"):
+    if not match or len(match["name"]) > 200 or text.startswith(_SPECIAL_REGISTRIES):
         return None
-    repository = match["name"] if match["registry"] else f"docker.io/library/{match['name']}"
+    repository = match["name"]
+    if not match["registry"]:
+        repository = f"docker.io/{repository}" if "/" in repository else f"docker.io/library/{repository}"
     return Image(match["name"], repository, match["tag"], match["digest"] or "")
 
 

@@ -24,6 +24,21 @@ _ANY_PREFIX = re.compile(rb"\n(?:\[|\d{4}-)")
 
 def blocks(chunks: Iterable[bytes]) -> Iterator[bytes]:
     """Each block ends in a newline. Memory stays bounded, however long a line is."""
+    return map(without_prefixes, prefixed_blocks(chunks))
+
+
+def without_prefixes(block: bytes) -> bytes:
+    """Drops the time stamps and pod names that start its lines."""
+    return _PREFIXED.sub(b"", block) if starts_with_prefix(block) or _ANY_PREFIX.search(block) else block
+
+
+def starts_with_prefix(block: bytes, position: int = 0) -> bool:
+    """Whether the line at this position does."""
+    return bool(_PREFIXED.match(block, position))
+
+
+def prefixed_blocks(chunks: Iterable[bytes]) -> Iterator[bytes]:
+    """As `blocks`, but with the prefixes left in, for a reader that meets each line's start anyway."""
     rest = b""
     for chunk in as_utf8(chunks):
         data = rest + chunk
@@ -42,10 +57,8 @@ def _clean(block: bytes) -> bytes:
         block = _COLOUR.sub(b"", block)
     if b"\r" in block:
         block = _RETURNS.sub(b"\n", block)
-    if b"]<std" in block:
+    if b"<" in block and b"]<std" in block:  # The search for one byte is far quicker.
         block = _MPI_TAG.sub(b"", block)
-    if _PREFIXED.match(block) or _ANY_PREFIX.search(block):
-        block = _PREFIXED.sub(b"", block)
     return block
 
 

@@ -12,10 +12,10 @@ _CHANNEL = re.compile(
     rb"NCCL INFO (?:Channel|Ring) [\d/]+ : ((\d{1,9})\[\w+\] -> (\d{1,9})\[\w+\] "
     rb"(?:\[(send|receive)\] )?via ([^\n]{1,200}))"
 )
-_CHANNEL_KEY = re.compile(rb"NCCL INFO (?:Channel|Ring) [\d/]+ : (\d[^\n]* via [^\n]*)")
-_FACT = re.compile(
-    rb" NCCL (?:WARN |INFO (?:Using network |NCCL version |MNNVL 1 |(?:nccl\w+ )?comm 0x\w+ rank ))"
-)
+_FACTS = rb"Using network |NCCL version |MNNVL 1 |comm 0x\w+ rank |nccl\w+ comm 0x\w+ rank "
+_FACT = re.compile(rb" NCCL (?:WARN |INFO (?:" + _FACTS + rb"))")
+# One search for both. A channel gives its text, which mostly repeats; a fact gives b"", which is never seen.
+_NOTABLE = re.compile(rb"NCCL (?:INFO (?:(?:Channel|Ring) [/0-9]+ : (.*)|" + _FACTS + rb")|WARN )")
 _SPEAKER = re.compile(r"([^\s:]+):(\d{1,10}):\d+ \[(-?\d{1,4})\] ")
 _NETWORK = re.compile(r"NCCL INFO Using network (.*\S)")
 _COMMUNICATOR = re.compile(r" rank \d+ n[Rr]anks (\d{1,9}) (?:nNodes (\d{1,9}) )?(?:.* MNNVL (\d))?")
@@ -35,10 +35,10 @@ class DebugReader:
     def read(self, span: bytes, first_line: int, benchmark: Benchmark) -> None:
         if benchmark is not self.benchmark or len(self.seen) > MOST_FACTS:
             self.benchmark, self.seen = benchmark, set()
-        if b" via " in span and not self.seen.issuperset(_CHANNEL_KEY.findall(span)):
+        if not self.seen.issuperset(_NOTABLE.findall(span)):
             self._channels(span, first_line)
-        for _, line, process, device, said in self._new_lines(_FACT, span, first_line, b""):
-            self._fact(line, process, device, said)
+            for _, line, process, device, said in self._new_lines(_FACT, span, first_line, b""):
+                self._fact(line, process, device, said)
         for pattern, compiled in self.details.items():
             for match, _, process, _, said in self._new_lines(compiled, span, first_line, pattern.encode()):
                 self._keep(

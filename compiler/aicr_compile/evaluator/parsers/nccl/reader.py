@@ -5,7 +5,15 @@ from collections.abc import Iterable, Iterator
 
 from aicr_compile.evaluator.findings import Quote, quote
 from aicr_compile.evaluator.parsers.interface import Rank
-from aicr_compile.evaluator.parsers.lines import GAP, GATE_MARK, PREFIXES, RUN_MARK, blocks
+from aicr_compile.evaluator.parsers.lines import (
+    GAP,
+    GATE_MARK,
+    PREFIXES,
+    RUN_MARK,
+    prefixed_blocks,
+    starts_with_prefix,
+    without_prefixes,
+)
 from aicr_compile.evaluator.parsers.nccl.benchmark import Benchmark, Footer, Header
 from aicr_compile.evaluator.parsers.nccl.debug import MOST_FACTS, VERSION, DebugReader
 from aicr_compile.evaluator.parsers.nccl.table import (
@@ -19,6 +27,10 @@ from aicr_compile.formats.gpulist import GPU_MARK
 
 _SPEAKER = rb":\d{1,10}:\d{1,10} \[-?\d{1,4}\] (?:NCCL INFO |[^\n]{0,400}?NCCL WARN )"
 _DEBUG_LINES = re.compile(rb"(?:(?!\[)[^ :\n]{1,300}" + _SPEAKER + rb".*\n){1,1000}")
+# The bulk of a long log, which this narrower pattern matches twice as fast.
+_INFO_LINES = re.compile(
+    rb"(?:[-.0-9A-Z_a-z]{1,300}:[0-9]{1,10}:[0-9]{1,10} \[[0-9]{1,4}\] NCCL INFO .*\n){1,1000}"
+)
 _SPLICED = re.compile(_SPEAKER)
 _LOOSE_PREFIXES = re.compile(PREFIXES + rb"{1,4}$")
 _HEADER = re.compile(
@@ -45,7 +57,7 @@ _TRACE = re.compile(r"\.\. (\S+) pid (\d{1,10}): Test failure")
 def read_log(chunks: Iterable[bytes], detail_patterns: Iterable[str] = ()) -> Iterator[Benchmark]:
     """Each benchmark, and at least one. `detail_patterns` come from a transport's proof."""
     reader = _Reader(detail_patterns)
-    for block in blocks(chunks):
+    for block in prefixed_blocks(chunks):
         reader.read(block)
         yield from reader.closed
         reader.closed = []
@@ -64,13 +76,17 @@ class _Reader:
         self.cuda_failed: set[str] = set()
 
     def read(self, block: bytes) -> None:
-        position, labelled = 0, False
+        position, prefixed, labelled = 0, False, False
         while position < len(block):
+            if not prefixed and starts_with_prefix(block, position):
+                block, position, prefixed = without_prefixes(block[position:]), 0, True
             if not labelled and _RANK_LABEL.match(block, position):
-                block, position, labelled = _RANK_LABEL.sub(b"", block[position:]), 0, True
-            if span := _DEBUG_LINES.match(block, position):
-                self.debug.read(span[0], self.number, self.benchmark)
-                position, lines = span.end(), span[0].count(b"\n")
+                rest = block[position:] if prefixed else without_prefixes(block[position:])
+                block, position, prefixed, labelled = _RANK_LABEL.sub(b"", rest), 0, True, True
+            if span := _INFO_LINES.match(block, position) or _DEBUG_LINES.match(block, position):
+                text = span[0]
+                self.debug.read(text, self.number, self.benchmark)
+                position, lines = span.end(), text.count(b"\n")
             else:
                 end = block.index(b"\n", position)
                 self._line(block[position:end][:8000])
