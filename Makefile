@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 EXAMPLE := --service eks --accelerator h100 --os ubuntu --intent training --platform kubeflow
 
-.PHONY: bundle test e2e lint golden schemas docs picture rehearse bench fuzz requirements
+.PHONY: bundle test e2e lint golden schemas docs picture simulate rehearse bench fuzz requirements
 
 bundle: .venv/runtime  ## Compile an example into out/
 	$(BIN)/aicr-compile build $(EXAMPLE) -o out
@@ -32,8 +32,11 @@ docs: .venv/dev  ## Rewrite the generated pages under docs/
 picture: .tools/ready  ## Redraw the README's picture of a report
 	$(BIN)/python -m tools.picture
 
-rehearse: .tools/ready  ## Run a campaign on a simulated cluster
-	$(BIN)/python -m tests.rehearse
+simulate: .tools/ready  ## Serve the tutorial's simulated cluster, until Ctrl-C
+	$(BIN)/python -m tests.simulate
+
+rehearse: .tools/ready  ## Run a campaign on that cluster
+	$(BIN)/python -m tests.simulate rehearse
 
 bench: .tools/ready  ## Time aicr-compile beside kustomize and Helm
 	$(BIN)/python -m tools.bench $(ARGS)

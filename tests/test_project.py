@@ -10,9 +10,12 @@ import pytest
 
 import aicr_compile
 from aicr_compile.cli.main import COMMANDS
+from aicr_compile.reports import FORMATS
 from tests.standins import nccl
+from tests.standins.api import simulated_api
+from tests.support import crds
 from tests.support.cases import CASES
-from tests.support.commands import cli, spawn, tool
+from tests.support.commands import cli, load_all, spawn, tool
 from tests.support.controlplane import free_port
 from tests.support.evidence import save
 from tests.support.inputs import H100, build, fleet, inventory, manifest, tree, write
@@ -20,7 +23,7 @@ from tests.support.places import PROGRAM, ROOT
 from tools import docs
 from tools.schemas.__main__ import files as schema_files
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [*sorted(ROOT.glob("*.md")), *sorted((ROOT / "docs").glob("*.md"))]
 # What needs a cluster, a registry or the network is tested where those are.
 ONLINE = re.compile(
     r"aicr-compile (accept|run|collect|cleanup|gc|inventory|lock|push)"
@@ -50,7 +53,8 @@ def test_the_docs_offline_commands_run_and_their_links_lead_somewhere(page, monk
     build(*H100)
     simulate_runs()
     text = page.read_text()
-    for language, block in re.findall(r"```(sh|yaml|python)\n(.*?)```", text, re.DOTALL):
+    blocks = re.findall(r"```(sh|yaml|python)\n(.*?)```", text, re.DOTALL)
+    for language, block in blocks if page.name != "tutorial.md" else ():  # That has a test on a cluster.
         if language == "python":
             tool(sys.executable, "-c", block).ok()
         elif language == "yaml" and (path := re.match(r"# (\S+\.yaml)\n", block)):
@@ -101,8 +105,13 @@ def test_it_installs_outside_the_checkout_and_does_the_main_job(source):
         tool("fresh/bin/aicr-compile", "build", *flags, "-o", case).ok()
         assert tree(case) == tree(ROOT / "golden" / case)
     tool("fresh/bin/aicr-compile", "build", *H100, "--format", "flux").ok()
-    flags = ["--transport", "efa", "--nodes", 2, "--threshold", 1, "--format", "html"]
-    tool("fresh/bin/aicr-compile", "evaluate", "--log", write("a.log", nccl.log()), *flags).ok()
+    with simulated_api(fleet(2), Path("kubeconfig")):
+        flags = ["--campaign", "fabric", "--dir", "delivery", "--skip-preflight"]
+        tool("fresh/bin/aicr-compile", "accept", *H100, *flags).ok()
+    step = ["delivery/step-01/bundle", "--evidence", "delivery/step-01/evidence"]
+    for name in FORMATS:
+        flags = ["evaluate", *step, "--format", name]
+        assert tool("fresh/bin/aicr-compile", *flags).ok().out == cli(*flags).ok().out != ""
 
 
 def test_build_imports_nothing_that_it_does_not_need(monkeypatch):
@@ -115,6 +124,8 @@ def test_build_imports_nothing_that_it_does_not_need(monkeypatch):
         "ruamel",
         "pydantic",
         "rich",
+        "docker_image",
+        "jinja2",
     }
 
 
@@ -130,6 +141,39 @@ def test_version_completion_and_help_with_examples(monkeypatch):
     }.items():
         monkeypatch.setenv(name, value)
     assert spawn().ok().out.split() == ["--accelerator"]
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_help_has_no_long_list_of_flags(command):
+    sections = re.split(r"(?m)^\S.*:\n", cli(command, "--help").ok().out)
+    assert 0 < max(len(re.findall(r"(?m)^  -", section)) for section in sections) <= 14
+
+
+def test_the_manuals_patch_keeps_both_replicated_jobs_and_a_strategic_one_does_not():
+    def jobs():
+        (runtime,) = (
+            item
+            for item in load_all(tool("kustomize", "build", "patched").ok().out)
+            if "Runtime" in item["kind"]
+        )
+        return runtime, runtime["spec"]["template"]["spec"]["replicatedJobs"]
+
+    build(*H100, out="gpu")
+    (patch,) = re.findall(r"```yaml\n(# patched/.*?)```", (ROOT / "docs/gitops.md").read_text(), re.DOTALL)
+    write("patched/kustomization.yaml", patch)
+    runtime, (workers, _) = jobs()
+    assert workers["template"]["spec"]["template"]["spec"]["priorityClassName"] == "acceptance"
+
+    strategic = runtime | {"spec": {"template": {"spec": {"replicatedJobs": [{"name": "node"}]}}}}
+    write("patched/patch.yaml", strategic)
+    write("patched/kustomization.yaml", {"resources": ["../gpu"], "patches": [{"path": "patch.yaml"}]})
+    assert [job["name"] for job in jobs()[1]] == ["node"]
+
+
+def test_minimal_crds_come_with_a_notice(monkeypatch):
+    monkeypatch.setattr(crds, "SHARED", Path("absent"))
+    with pytest.warns(crds.MinimalCrds, match="shared is absent"):
+        assert crds.crds()
 
 
 def test_a_missing_or_dead_cluster_is_a_plain_error():

@@ -41,7 +41,8 @@ def save_job(run, log, exit_code=0, seconds=3):
 
 
 def test_the_documented_codes_are_those_of_the_evaluator():
-    assert re.findall(r"(?m)^\| `([a-z-]+)`", (ROOT / "docs/findings.md").read_text()) == list(get_args(Code))
+    listed = re.findall(r"(?m)^- `([a-z-]+)`", (ROOT / "docs/troubleshooting.md").read_text())
+    assert sorted(listed) == sorted(get_args(Code))
 
 
 @pytest.mark.parametrize(("floor", "code"), [(">= 99999", 1), (">= 200", 0)])

@@ -1,5 +1,7 @@
 """The real CRDs where ../shared has them, and schemaless ones where it does not."""
 
+import warnings
+
 import yaml
 
 from tests.support.places import SHARED
@@ -16,6 +18,10 @@ _KINDS = {
         "GoodputMeasurement",
     ),
 }
+
+
+class MinimalCrds(UserWarning):
+    pass
 
 
 def minimal_crd(api_version, kind, cluster_scoped=False):
@@ -42,15 +48,25 @@ def minimal_crd(api_version, kind, cluster_scoped=False):
     }
 
 
-def dynamo_crd():
+def _falls_back():
     if not SHARED.is_dir():
+        warnings.warn(
+            "../shared is absent, so minimal CRDs with no schema stand in for the real ones",
+            MinimalCrds,
+            stacklevel=1,
+        )
+    return not SHARED.is_dir()
+
+
+def dynamo_crd():
+    if _falls_back():
         return minimal_crd("nvidia.com/v1beta1", "DynamoGraphDeployment")
     (path,) = (SHARED / "reference/crds/dynamo").glob("*.yaml")
     return yaml.load(path.read_text(), yaml.CSafeLoader)
 
 
 def crds(trainer="v2.2.0"):
-    if not SHARED.is_dir():
+    if _falls_back():
         return [
             minimal_crd(version, kind, kind.startswith("Cluster"))
             for version, kinds in _KINDS.items()
