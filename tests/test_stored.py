@@ -46,3 +46,8 @@ def test_a_stored_report_renders_and_compares(folder):
     today = write("today.json", evaluate(bundle=folder / "bundle", evidence=folder / "evidence").out)
     found = cli("diff", folder / "report.json", today, "--format", "json").ok().json
     assert found["compared"] and not found["changes"]
+
+
+def test_a_report_whose_whole_numbers_gained_a_point_still_opens(folder):
+    text = (folder / "report.json").read_text()
+    assert render_report(json.loads(text, parse_int=float), "csv") == render_report(json.loads(text), "csv")

@@ -5,6 +5,7 @@ from typing import Any, TypeVar
 
 import msgspec
 
+from aicr_compile.core.errors import input_error
 from aicr_compile.core.schema import check_data
 
 
@@ -23,7 +24,14 @@ M = TypeVar("M", bound=Model)
 def read_model(model: type[M], schema: str, data: Any, file: str) -> M:
     """Raises InputError unless the data fits the model's schema, which gives the better messages."""
     check_data(schema, data, file)
-    return msgspec.convert(data, model, strict=False)
+    if isinstance(
+        version := data.get("formatVersion"), float
+    ):  # as a program that knows no integers writes it
+        data = data | {"formatVersion": int(version)}
+    try:
+        return msgspec.convert(data, model, strict=False)
+    except msgspec.ValidationError as error:
+        raise input_error(file, str(error)) from None
 
 
 def indented_json(data: Any) -> str:
