@@ -37,12 +37,13 @@ while True:
     time.sleep(0.3)
 """
 # A slow login, so that mpirun has as many ssh processes at once as it ever would.
+# Each daemon gets a temporary folder of its own, as it has on a real worker.
 SSHD = [
     "/usr/sbin/sshd",
     "-De",
     "-oMaxStartups=1000",
     "-oAuthorizedKeysFile=/keys/authorized_keys",
-    '-oForceCommand=sleep 5; eval "$SSH_ORIGINAL_COMMAND"',
+    '-oForceCommand=sleep 5; export TMPDIR=$(mktemp -d); eval "$SSH_ORIGINAL_COMMAND"',
 ]
 KEYS = "cd /root/.ssh; chmod 700 .; ssh-keygen -q -N '' -t ecdsa -f id_rsa; cp id_rsa.pub authorized_keys"
 
