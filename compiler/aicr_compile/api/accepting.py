@@ -171,9 +171,7 @@ def _carry_out(
     )
     with task.watch(bundle.index, step.evidence) as listener:
         _, outcome = carry_out(lambda: task.session, request, listener)
-    evaluation = judge_bundle(
-        bundle.index, step.evidence, Rules(previous=previous, strict=task.inputs.strict)
-    )
+    evaluation = _judge(task, step, bundle, previous)
     # One dead node must not stop a delivery. Held GPUs must, and so must a cluster on which nothing works.
     nothing_works = not any(run.verdict in ("pass", "fail") for run in evaluation.report.runs)
     if outcome.cut_short or outcome.needs_a_look or nothing_works:
@@ -183,6 +181,10 @@ def _carry_out(
     return evaluation, ()
 
 
+def _judge(task: Acceptance, step: _Step, bundle: StoredBundle, previous: Report | None) -> Evaluation:
+    return judge_bundle(bundle.index, step.evidence, Rules(previous=previous, strict=task.inputs.strict))
+
+
 def _look_back(task: Acceptance, number: int) -> Report | None:
     """The campaign as of the step of that number, judged from its evidence."""
     if not number:
@@ -190,9 +192,7 @@ def _look_back(task: Acceptance, number: int) -> Report | None:
     step = _step(task, number)
     bundle = StoredBundle(step.bundle)
     previous = read_sweep_report(_step(task, number - 1).report) if number > 1 else None
-    evaluation = judge_bundle(
-        bundle.index, step.evidence, Rules(previous=previous, strict=task.inputs.strict)
-    )
+    evaluation = _judge(task, step, bundle, previous)
     _publish(task, evaluation, bundle)
     return evaluation.report
 

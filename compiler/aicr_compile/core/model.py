@@ -24,9 +24,8 @@ M = TypeVar("M", bound=Model)
 def read_model(model: type[M], schema: str, data: Any, file: str) -> M:
     """Raises InputError unless the data fits the model's schema, which gives the better messages."""
     check_data(schema, data, file)
-    if isinstance(
-        version := data.get("formatVersion"), float
-    ):  # as a program that knows no integers writes it
+    version = data.get("formatVersion")
+    if isinstance(version, float):  # as a program that knows no integers writes it
         data = data | {"formatVersion": int(version)}
     try:
         return msgspec.convert(data, model, strict=False)
