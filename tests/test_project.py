@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 import aicr_compile
-from aicr_compile.cli.main import COMMANDS
+from aicr_compile.cli.commands import COMMANDS
 from aicr_compile.reports import FORMATS
 from tests.standins import nccl
 from tests.standins.api import simulated_api
@@ -126,6 +126,7 @@ def test_build_imports_nothing_that_it_does_not_need(monkeypatch):
         "rich",
         "docker_image",
         "jinja2",
+        "typer",
     }
 
 

@@ -5,8 +5,8 @@ from typing import Any
 
 import typer.main
 
+from aicr_compile.cli.app import make_app
 from aicr_compile.cli.help import by_purpose
-from aicr_compile.cli.main import make_app
 from aicr_compile.cli.output import EXIT_CODES
 from aicr_compile.compiler.catalog.catalog import Catalog
 from aicr_compile.compiler.load.sources import InputFiles, load_sources

@@ -4,16 +4,14 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated
 
-from typer import Exit, Option
-
 from aicr_compile.api.accepting import Acceptance, accept
-from aicr_compile.api.inputs import Inputs
 from aicr_compile.applier.session import Session
 from aicr_compile.cli.cluster import cluster_flags, exit_for
-from aicr_compile.cli.flags import ReportFormat, with_flags
+from aicr_compile.cli.flags import ReportFormat
 from aicr_compile.cli.guard import refuse_inside_bundle
-from aicr_compile.cli.input_flags import input_flags
+from aicr_compile.cli.input_flags import Given, input_flags
 from aicr_compile.cli.output import BY_VERDICT, INCONCLUSIVE, emit, say, wants_colour
+from aicr_compile.cli.parameters import Option, with_flags
 from aicr_compile.cli.progress import Progress
 from aicr_compile.cli.running import Adjustment, Owning, Verbose, owning_flags, waiting_flags
 from aicr_compile.core.errors import input_error
@@ -21,9 +19,9 @@ from aicr_compile.reports import check_format, render
 from aicr_compile.reports.common import Style
 
 
-@with_flags(inputs=input_flags, open_session=cluster_flags, waiting=waiting_flags, owning=owning_flags)
+@with_flags(given=input_flags, open_session=cluster_flags, waiting=waiting_flags, owning=owning_flags)
 def accept_command(
-    inputs: Inputs,
+    given: Given,
     open_session: Callable[[], Session],
     waiting: Adjustment,
     owning: Owning,
@@ -41,6 +39,7 @@ def accept_command(
       aicr-compile accept --intent training --campaign acceptance --dir delivery --repaired gpu-17
     """
     check_format(form)
+    inputs = given.inputs
     if not inputs.campaign:
         raise input_error("--campaign", "accept needs a campaign", "add --campaign acceptance, or fabric")
     if inputs.previous:
@@ -67,5 +66,5 @@ def accept_command(
     is_done = bool(report and report.campaign and report.campaign.done)
     if stopped_by and (stopped_by.is_over_budget or not is_done):
         say(str(stopped_by.diagnostics[0]._replace(severity="stopped")))
-        raise Exit(BY_VERDICT["fail"] if report and report.verdict == "fail" else INCONCLUSIVE)
-    raise Exit(BY_VERDICT[report.verdict] if report else INCONCLUSIVE)
+        raise SystemExit(BY_VERDICT["fail"] if report and report.verdict == "fail" else INCONCLUSIVE)
+    raise SystemExit(BY_VERDICT[report.verdict] if report else INCONCLUSIVE)

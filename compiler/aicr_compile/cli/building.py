@@ -4,23 +4,21 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
 
-from typer import Exit, Option
-
 from aicr_compile.api.door import options_of, sources_of
 from aicr_compile.api.steps import describe_step
-from aicr_compile.cli.flags import with_flags
 from aicr_compile.cli.guard import refuse_inside_bundle
 from aicr_compile.cli.input_flags import Given, format_flags, input_flags
 from aicr_compile.cli.output import FAILED, emit, remark, say
+from aicr_compile.cli.parameters import Option, with_flags
 from aicr_compile.compiler.pipeline import compile_sources
 from aicr_compile.core.errors import abbreviate, input_error
 from aicr_compile.core.markup import count, printable
 from aicr_compile.formats.writing import differences, write_bundle
 
 
-@with_flags(inputs=input_flags, form=format_flags)
+@with_flags(given=input_flags, form=format_flags)
 def build_command(
-    inputs: Given,
+    given: Given,
     form: dict[str, Any],
     output: Annotated[
         Path | None,
@@ -39,10 +37,10 @@ def build_command(
       aicr-compile build --config aicr.yaml --check
       aicr-compile build --recipe recipe.yaml --format flux --source-path gpu -o gpu
     """
-    output = output or inputs.output
+    output = output or given.output
     if check and not output:
         raise input_error("--check", "it needs a bundle to compare with", "add -o DIR")
-    inputs = replace(inputs, **form)
+    inputs = replace(given.inputs, **form)
     compiled = compile_sources(options_of(inputs), sources_of(inputs))
     remark(compiled.problems)
     if step := describe_step(compiled.plan):
@@ -54,7 +52,7 @@ def build_command(
             emit(
                 printable("\n".join([*found, f"{output} is not what its inputs give; build it again"])) + "\n"
             )
-            raise Exit(FAILED)
+            raise SystemExit(FAILED)
         say(f"{output} is up to date")
     else:
         refuse_inside_bundle("-o", output, itself_too=False)

@@ -7,16 +7,15 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Exit, Option
-
 from aicr_compile.applier import gc, rights
 from aicr_compile.applier.inventory import take_inventory
 from aicr_compile.applier.kube import USUAL_QPS, Kube
 from aicr_compile.applier.kubeconfig import Kubeconfig
 from aicr_compile.applier.session import Session
-from aicr_compile.cli.flags import BundleFolder, OutputFile, namespaced, with_flags
+from aicr_compile.cli.flags import BundleFolder, OutputFile, namespaced
 from aicr_compile.cli.guard import refuse_overwriting
 from aicr_compile.cli.output import FAILED, OK, REMOTE, emit, say
+from aicr_compile.cli.parameters import Argument, Option, with_flags
 from aicr_compile.core.duration import parse_duration
 from aicr_compile.core.errors import input_error, suggest
 from aicr_compile.core.markup import text_table
@@ -47,7 +46,7 @@ def cluster_flags(
     return lambda: Session(Kube(Kubeconfig(kubeconfig, context), qps), say)
 
 
-def exit_for(problems: Sequence[str], otherwise: int = OK) -> Exit:
+def exit_for(problems: Sequence[str], otherwise: int = OK) -> SystemExit:
     """Says the problems, and gives the exit code. Those that name GPUs are never left out."""
     urgent = [problem for problem in problems if "GPUs" in problem]
     others = [problem for problem in problems if "GPUs" not in problem]
@@ -55,7 +54,7 @@ def exit_for(problems: Sequence[str], otherwise: int = OK) -> Exit:
         say(f"error: {problem}")
     if len(others) > _MOST_PROBLEMS:
         say(f"error: and {len(others) - _MOST_PROBLEMS:,} more, which the report names")
-    return Exit(REMOTE if problems and otherwise != FAILED else otherwise)
+    return SystemExit(REMOTE if problems and otherwise != FAILED else otherwise)
 
 
 @with_flags(open_session=cluster_flags)

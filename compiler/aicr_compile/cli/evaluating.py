@@ -5,8 +5,6 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Exit, Option
-
 from aicr_compile.api.bare_log import Log, LogRules, judge_bare_logs, log_files
 from aicr_compile.api.evaluating import judge_bundle, read_rules
 from aicr_compile.api.patches import write_patches
@@ -14,6 +12,7 @@ from aicr_compile.api.rma import write_rma
 from aicr_compile.cli.flags import DataFolders, OutputFile, ReportFormat, Tolerance, pairs
 from aicr_compile.cli.guard import refuse_inside_bundle, refuse_overwriting
 from aicr_compile.cli.output import BY_VERDICT, emit, say, wants_colour
+from aicr_compile.cli.parameters import Argument, Option
 from aicr_compile.core.errors import input_error
 from aicr_compile.core.files import real_path
 from aicr_compile.core.markup import count
@@ -147,7 +146,7 @@ def evaluate_command(
     else:
         raise input_error("evaluate", "it needs one bundle and --evidence DIR, or --log FILE")
     emit(render(report, form, Style(verbose, wants_colour(output))), output)
-    raise Exit(BY_VERDICT[report.verdict])
+    raise SystemExit(BY_VERDICT[report.verdict])
 
 
 def _logs(paths: Sequence[Path], output: Path | None, data: Sequence[Path]) -> list[Log]:

@@ -1,17 +1,13 @@
 """Flags that several commands share."""
 
-import functools
-import inspect
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
-from typer import Argument, Option
-
+from aicr_compile.cli.parameters import Argument, Option
 from aicr_compile.core.errors import input_error
 from aicr_compile.core.names import is_object_name
 
-Command = Callable[..., None]
 BundleFolder = Annotated[Path, Argument(metavar="DIR", help="A bundle.")]
 DataFolders = Annotated[
     list[Path] | None,
@@ -41,38 +37,15 @@ OutputFile = Annotated[
 ]
 
 
-def with_flags(**groups: Callable[..., Any]) -> Callable[[Command], Command]:
-    """Each keyword names a parameter of the command, and a function whose own parameters are flags.
-
-    The command gets those flags, and receives what the function makes of them.
-    """
-
-    def decorate(command: Command) -> Command:
-        taken = {name: inspect.signature(group).parameters for name, group in groups.items()}
-        own = [item for item in inspect.signature(command).parameters.values() if item.name not in groups]
-        parameters = [
-            item.replace(kind=item.KEYWORD_ONLY)
-            for item in (*own, *(p for group in taken.values() for p in group.values()))
-        ]
-
-        @functools.wraps(command)
-        def wrapper(**given: Any) -> None:
-            made = {
-                name: groups[name](**{flag: given.pop(flag) for flag in flags})
-                for name, flags in taken.items()
-            }
-            command(**given, **made)
-
-        wrapper.__annotations__ = {item.name: item.annotation for item in parameters}
-        setattr(wrapper, "__signature__", inspect.Signature(parameters))  # noqa: B010 - mypy knows no such attribute
-        return wrapper
-
-    return decorate
+def comma_separated(texts: Sequence[str] | None) -> list[str]:
+    """The values of a flag that may be repeated, and may list several each time."""
+    return [part.strip() for text in texts or () for part in text.split(",")]
 
 
-def pairs(flag: str, texts: Sequence[str] | None, commas: bool = False) -> dict[str, str]:
+def pairs(flag: str, texts: Sequence[str] | None) -> dict[str, str]:
+    """The values of a flag that takes KEY=VALUE, by key."""
     found: dict[str, str] = {}
-    for text in (part for given in texts or () for part in (given.split(",") if commas else [given])):
+    for text in texts or ():
         key, equals, value = (part.strip() for part in text.partition("="))
         if not key or not equals:
             raise input_error(flag, f"{text!r} is not KEY=VALUE")
@@ -82,6 +55,7 @@ def pairs(flag: str, texts: Sequence[str] | None, commas: bool = False) -> dict[
 
 
 def namespaced(flag: str, text: str) -> tuple[str, str]:
+    """The two parts of NAMESPACE/NAME."""
     namespace, _, name = text.partition("/")
     if not is_object_name(namespace) or not is_object_name(name):
         raise input_error(flag, f"{text!r} is not NAMESPACE/NAME")

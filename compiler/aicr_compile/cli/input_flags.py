@@ -1,15 +1,13 @@
 """The flags that say what to compile, and how they combine with a --config file."""
 
 import os
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any
-
-from typer import Option
+from typing import Annotated, Any, NamedTuple
 
 from aicr_compile.api.config import Config, read_config
 from aicr_compile.api.inputs import Inputs
-from aicr_compile.cli.flags import DataFolders, MirrorFlags, NoBuiltin, Tolerance, pairs
+from aicr_compile.cli.flags import DataFolders, MirrorFlags, NoBuiltin, Tolerance, comma_separated, pairs
+from aicr_compile.cli.parameters import Option
 from aicr_compile.formats.threshold import parse_tolerance
 
 
@@ -17,12 +15,12 @@ def _or_variable(given: str | None, variable: str) -> str:
     return os.environ.get(variable, "") if given is None else given
 
 
-@dataclass(frozen=True, kw_only=True)
-class Given(Inputs):
+class Given(NamedTuple):
     """The inputs, and what else a --config file brings."""
 
-    config: Path | None = None
-    output: Path | None = None
+    inputs: Inputs
+    config: Path | None
+    output: Path | None
 
 
 def _over_config(flags: Inputs, path: Path | None) -> Given:
@@ -34,7 +32,7 @@ def _over_config(flags: Inputs, path: Path | None) -> Given:
             values[name] = values.get(name, {}) | value
         elif value != getattr(usual, name) and value != []:
             values[name] = value
-    return Given(**values, config=path, output=config.output)
+    return Given(Inputs(**values), path, config.output)
 
 
 def input_flags(
@@ -154,6 +152,7 @@ def input_flags(
     ] = None,
     strict: Annotated[bool, Option("--strict", help="Make skips and warnings errors.")] = False,
 ) -> Given:
+    """What to compile."""
     flags = Inputs(
         service=service,
         accelerator=accelerator,
@@ -167,7 +166,7 @@ def input_flags(
         node_names=node or (),
         nodes=nodes,
         inventory=inventory,
-        node_selector=pairs("--node-selector", node_selector, commas=True),
+        node_selector=pairs("--node-selector", comma_separated(node_selector)),
         tolerations=toleration or (),
         sweep=sweep,
         rounds=rounds,
@@ -175,10 +174,10 @@ def input_flags(
         retest=retest,
         campaign=campaign,
         previous=previous,
-        topology=[label.strip() for given in topology or () for label in given.split(",")],
-        repaired=[name.strip() for given in repaired or () for name in given.split(",")],
+        topology=comma_separated(topology),
+        repaired=comma_separated(repaired),
         max_gpu_hours=max_gpu_hours,
-        only=[name.strip() for given in only or () for name in given.split(",")],
+        only=comma_separated(only),
         parameters=pairs("--set", settings),
         run_id=_or_variable(run_id, "AICR_RUN_ID"),
         fabric=_or_variable(fabric, "AICR_NCCL_FABRIC"),

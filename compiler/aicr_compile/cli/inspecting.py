@@ -3,14 +3,13 @@
 from dataclasses import replace
 from typing import Annotated, Any
 
-from typer import Argument
-
 from aicr_compile.api.door import options_of, sources_of
 from aicr_compile.api.inputs import Inputs
-from aicr_compile.cli.flags import DataFolders, NoBuiltin, OutputFile, with_flags
+from aicr_compile.cli.flags import DataFolders, NoBuiltin, OutputFile
 from aicr_compile.cli.guard import refuse_overwriting
 from aicr_compile.cli.input_flags import Given, format_flags, input_flags
 from aicr_compile.cli.output import emit, remark, say
+from aicr_compile.cli.parameters import Argument, with_flags
 from aicr_compile.compiler.catalog.catalog import Catalog
 from aicr_compile.compiler.emit.explain import explain
 from aicr_compile.compiler.pipeline import compile_sources, resolve_recipe
@@ -56,16 +55,17 @@ def list_command(data: DataFolders = None, no_builtin_overlays: NoBuiltin = Fals
     )
 
 
-@with_flags(inputs=input_flags)
-def resolve_command(inputs: Given, output: OutputFile = None) -> None:
+@with_flags(given=input_flags)
+def resolve_command(given: Given, output: OutputFile = None) -> None:
     """Print the RecipeResult that criteria and overlays give.
 
     \b
     Example:
       aicr-compile resolve --service eks --accelerator h100 --intent training
     """
+    inputs = given.inputs
     read = (
-        inputs.config,
+        given.config,
         inputs.recipe,
         inputs.inventory,
         inputs.retest,
@@ -80,9 +80,9 @@ def resolve_command(inputs: Given, output: OutputFile = None) -> None:
     emit(dump(resolved.recipe.plain()), output)
 
 
-@with_flags(inputs=input_flags, form=format_flags)
+@with_flags(given=input_flags, form=format_flags)
 def explain_command(
-    inputs: Inputs,
+    given: Given,
     form: dict[str, Any],
     word: Annotated[
         str, Argument(metavar="[WORD]", help="Show only fields whose path or value holds it.")
@@ -94,7 +94,7 @@ def explain_command(
     Example:
       aicr-compile explain --service eks --accelerator h100 --intent training FI_PROVIDER
     """
-    inputs = replace(inputs, **form)
+    inputs = replace(given.inputs, **form)
     options, sources = options_of(inputs), sources_of(inputs)
     try:
         compiled = compile_sources(options, sources)

@@ -4,10 +4,9 @@ from collections.abc import Collection
 from pathlib import Path
 from typing import Annotated, NoReturn
 
-from typer import Argument, Exit, Option
-
 from aicr_compile.cli.flags import BundleFolder
 from aicr_compile.cli.output import FAILED, OK, emit
+from aicr_compile.cli.parameters import Argument, Option
 from aicr_compile.core.errors import input_error, suggest
 from aicr_compile.core.markup import printable
 from aicr_compile.formats.files import read_report
@@ -27,7 +26,7 @@ def verify_command(folder: BundleFolder) -> None:
     """
     found = verify(folder)
     emit(printable("\n".join(found or [f"{folder} is intact"])) + "\n")
-    raise Exit(FAILED if found else OK)
+    raise SystemExit(FAILED if found else OK)
 
 
 def diff_command(
@@ -68,7 +67,7 @@ def _diff_reports(old: Path, new: Path, regression: str, form: str) -> NoReturn:
     allowed = parse_tolerance(regression, "--regression")
     difference = compare_reports(read_report(old), read_report(new), allowed)
     emit(renderers[form](difference))
-    raise Exit(FAILED if difference.worse else OK)
+    raise SystemExit(FAILED if difference.worse else OK)
 
 
 def _diff_bundles(old: Path, new: Path, form: str) -> NoReturn:
@@ -81,7 +80,7 @@ def _diff_bundles(old: Path, new: Path, form: str) -> NoReturn:
             )
     difference = bundle_diff.compare(StoredBundle(old), StoredBundle(new))
     emit(renderers[form](difference))
-    raise Exit(OK if difference.is_empty else FAILED)
+    raise SystemExit(OK if difference.is_empty else FAILED)
 
 
 def _check_format(form: str, known: Collection[str]) -> None:

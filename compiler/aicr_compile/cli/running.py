@@ -10,16 +10,15 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, NamedTuple
 
-from typer import Option
-
 from aicr_compile.api.evaluating import judge_bundle
 from aicr_compile.api.running import RunRequest, attempts_on_file, carry_out, find_resumption, gather
 from aicr_compile.applier.runner import RunOptions, rehearse_bundle
 from aicr_compile.applier.session import Session
 from aicr_compile.cli.cluster import CopySecret, TeardownTimeout, cluster_flags, exit_for
-from aicr_compile.cli.flags import BundleFolder, ReportFormat, Tolerance, namespaced, with_flags
+from aicr_compile.cli.flags import BundleFolder, ReportFormat, Tolerance, namespaced
 from aicr_compile.cli.guard import refuse_inside_bundle
 from aicr_compile.cli.output import BY_VERDICT, INCONCLUSIVE, OK, emit, say, wants_colour
+from aicr_compile.cli.parameters import Option, with_flags
 from aicr_compile.cli.progress import Progress
 from aicr_compile.core.duration import parse_duration
 from aicr_compile.core.errors import input_error

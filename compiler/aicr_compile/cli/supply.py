@@ -4,14 +4,13 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Exit, Option
-
 from aicr_compile.api.door import options_of, sources_of
 from aicr_compile.api.inputs import Inputs
-from aicr_compile.cli.flags import BundleFolder, MirrorFlags, pairs, with_flags
+from aicr_compile.cli.flags import BundleFolder, MirrorFlags, pairs
 from aicr_compile.cli.guard import refuse_inside_bundle
-from aicr_compile.cli.input_flags import input_flags
+from aicr_compile.cli.input_flags import Given, input_flags
 from aicr_compile.cli.output import FAILED, OK, emit, say
+from aicr_compile.cli.parameters import Argument, Option, with_flags
 from aicr_compile.compiler.load.datafolder import LOCK, SUFFIXES
 from aicr_compile.compiler.options import CRITERIA
 from aicr_compile.compiler.pin.pinner import read_locks
@@ -26,9 +25,9 @@ from aicr_compile.registry.lockfile import record_digests
 from aicr_compile.registry.locking import Wanted, drift, resolve_all
 
 
-@with_flags(inputs=input_flags)
+@with_flags(given=input_flags)
 def lock_command(
-    inputs: Inputs,
+    given: Given,
     image: Annotated[
         list[str] | None, Option(metavar="NAME:TAG", help="Lock this image too. Repeatable.")
     ] = None,
@@ -49,6 +48,7 @@ def lock_command(
       aicr-compile lock --recipe recipe.yaml --runtime-image registry.example/nccl:2 --data site
       aicr-compile lock --check --data site
     """
+    inputs = given.inputs
     if not inputs.data:
         raise input_error(
             "--data", "lock needs a folder for its lock file", f"pass --data DIR; the file is DIR/{LOCK}"
@@ -77,7 +77,7 @@ def lock_command(
             )
             + "\n"
         )
-        raise Exit(FAILED if found else OK)
+        raise SystemExit(FAILED if found else OK)
     resolved = resolve_all([*missing, *(known if update else ())])
     if resolved:
         record_digests(path, resolved)
