@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from aicr_compile.evaluator.parsers.lines import as_utf8
+from aicr_compile.evaluator.parsers.lines import as_utf8, count_lines
 
 _START = re.compile(rb"aicr-compile: iteration (\d{1,9}) at (\d{1,9})s")
 _END = re.compile(rb"aicr-compile: burn-in ended after (\d{1,9}) iterations at (\d{1,9})s")
@@ -44,7 +44,7 @@ class Iterations:
             if isinstance(piece, Mark):
                 self._next = piece
                 return
-            self._lines += piece.count(b"\n")
+            self._lines += count_lines(piece)
             yield piece
 
     def _split(self, chunks: Iterable[bytes]) -> Iterator[bytes | Mark]:

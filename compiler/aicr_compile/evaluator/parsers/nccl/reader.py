@@ -10,6 +10,7 @@ from aicr_compile.evaluator.parsers.lines import (
     GATE_MARK,
     PREFIXES,
     RUN_MARK,
+    count_lines,
     prefixed_blocks,
     starts_with_prefix,
     without_prefixes,
@@ -27,10 +28,10 @@ from aicr_compile.formats.gpulist import GPU_MARK
 
 _SPEAKER = rb":\d{1,10}:\d{1,10} \[-?\d{1,4}\] (?:NCCL INFO |[^\n]{0,400}?NCCL WARN )"
 _DEBUG_LINES = re.compile(rb"(?:(?!\[)[^ :\n]{1,300}" + _SPEAKER + rb".*\n){1,1000}")
-# The bulk of a long log, which this narrower pattern matches twice as fast.
-_INFO_LINES = re.compile(
-    rb"(?:[-.0-9A-Z_a-z]{1,300}:[0-9]{1,10}:[0-9]{1,10} \[[0-9]{1,4}\] NCCL INFO .*\n){1,1000}"
-)
+# The bulk of a long log. To search for where such lines stop is some times quicker than to match them.
+_INFO = rb"[-.0-9A-Z_a-z]{1,300}:[0-9]{1,10}:[0-9]{1,10} \[[0-9]{1,4}\] NCCL INFO "
+_INFO_LINE = re.compile(_INFO)
+_END_OF_INFO_LINES = re.compile(rb"\n(?!" + _INFO + rb")")
 _SPLICED = re.compile(_SPEAKER)
 _LOOSE_PREFIXES = re.compile(PREFIXES + rb"{1,4}$")
 _HEADER = re.compile(
@@ -65,6 +66,15 @@ def read_log(chunks: Iterable[bytes], detail_patterns: Iterable[str] = ()) -> It
     yield from (*reader.closed, reader.benchmark)
 
 
+def _debug_lines_at(block: bytes, position: int) -> bytes:
+    """NCCL's own lines that follow each other from here, if any do."""
+    if _INFO_LINE.match(block, position):
+        found = _END_OF_INFO_LINES.search(block, position)
+    else:
+        found = _DEBUG_LINES.match(block, position)
+    return block[position : found.end()] if found else b""
+
+
 class _Reader:
     def __init__(self, detail_patterns: Iterable[str]) -> None:
         self.debug = DebugReader(detail_patterns)
@@ -83,15 +93,15 @@ class _Reader:
             if not labelled and _RANK_LABEL.match(block, position):
                 rest = block[position:] if prefixed else without_prefixes(block[position:])
                 block, position, prefixed, labelled = _RANK_LABEL.sub(b"", rest), 0, True, True
-            if span := _INFO_LINES.match(block, position) or _DEBUG_LINES.match(block, position):
-                text = span[0]
-                self.debug.read(text, self.number, self.benchmark)
-                position, lines = span.end(), text.count(b"\n")
+            if span := _debug_lines_at(block, position):
+                self.debug.read(span, self.number, self.benchmark)
+                position += len(span)
+                self.number += count_lines(span)
             else:
                 end = block.index(b"\n", position)
                 self._line(block[position:end][:8000])
-                position, lines = end + 1, 1
-            self.number += lines
+                position = end + 1
+                self.number += 1
 
     def _line(self, raw: bytes) -> None:
         spliced = _SPLICED.search(raw) if b" NCCL " in raw or b"NCCL WARN " in raw else None
