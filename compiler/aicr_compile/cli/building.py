@@ -1,4 +1,4 @@
-"""build."""
+"""build. What only a folder needs is loaded late, so that printing a bundle starts sooner."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -6,14 +6,13 @@ from typing import Annotated, Any
 
 from aicr_compile.api.door import options_of, sources_of
 from aicr_compile.api.steps import describe_step
-from aicr_compile.cli.guard import refuse_inside_bundle
 from aicr_compile.cli.input_flags import Given, format_flags, input_flags
 from aicr_compile.cli.output import FAILED, emit, remark, say
 from aicr_compile.cli.parameters import Option, with_flags
+from aicr_compile.compiler.emit.assemble import Compiled
 from aicr_compile.compiler.pipeline import compile_sources
 from aicr_compile.core.errors import abbreviate, input_error
 from aicr_compile.core.markup import count, printable
-from aicr_compile.formats.writing import differences, write_bundle
 
 
 @with_flags(given=input_flags, form=format_flags)
@@ -48,21 +47,30 @@ def build_command(
     if not output or str(output) == "-":
         emit(compiled.stream())
     elif check:
-        if found := differences(compiled.files(), output):
-            emit(
-                printable("\n".join([*found, f"{output} is not what its inputs give; build it again"])) + "\n"
-            )
-            raise SystemExit(FAILED)
-        say(f"{output} is up to date")
+        _compare(compiled, output)
     else:
-        refuse_inside_bundle("-o", output, itself_too=False)
-        if kept := write_bundle(compiled.files(), output):
-            say(
-                "warning: the old bundle had added or edited files; "
-                f"a copy of {abbreviate(kept.names)} is in {kept.folder}"
-            )
+        _write(compiled, output)
+
+
+def _compare(compiled: Compiled, folder: Path) -> None:
+    from aicr_compile.formats.writing import differences
+
+    if found := differences(compiled.files(), folder):
+        emit(printable("\n".join([*found, f"{folder} is not what its inputs give; build it again"])) + "\n")
+        raise SystemExit(FAILED)
+    say(f"{folder} is up to date")
+
+
+def _write(compiled: Compiled, folder: Path) -> None:
+    from aicr_compile.cli.guard import refuse_inside_bundle
+    from aicr_compile.formats.writing import write_bundle
+
+    refuse_inside_bundle("-o", folder, itself_too=False)
+    if kept := write_bundle(compiled.files(), folder):
         say(
-            f"wrote {count(len(compiled.runs), 'run')} in "
-            f"{count(compiled.runs[-1].planned.wave, 'wave')} to {output}"
+            "warning: the old bundle had added or edited files; "
+            f"a copy of {abbreviate(kept.names)} is in {kept.folder}"
         )
-        emit(compiled.index.digest + "\n")
+    waves = compiled.runs[-1].planned.wave
+    say(f"wrote {count(len(compiled.runs), 'run')} in {count(waves, 'wave')} to {folder}")
+    emit(compiled.index.digest + "\n")

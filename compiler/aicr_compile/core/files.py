@@ -9,7 +9,7 @@ from typing import Any
 
 from aicr_compile.core import limits
 from aicr_compile.core.errors import InputError, Position, input_error
-from aicr_compile.core.yamlread import parse_json
+from aicr_compile.core.jsonread import parse_json
 
 
 def os_error(path: Path | str, action: str, error: OSError) -> InputError:
@@ -33,9 +33,13 @@ def read_bytes(path: Path | str, limit: int = limits.DOCUMENT_BYTES) -> bytes:
 
 def decode(raw: bytes, name: str) -> str:
     """UTF-8, with or without a BOM, or the UTF-16 that PowerShell's `>` writes."""
-    encoding = "utf-16" if raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else "utf-8-sig"
-    if encoding != "utf-16" and len(raw) > 1 and raw[:2].count(0) == 1:
+    if raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        encoding = "utf-16"
+    elif len(raw) > 1 and raw[:2].count(0) == 1:
         encoding = "utf-16-be" if raw[0] == 0 else "utf-16-le"
+    else:
+        encoding = "utf-8"
+        raw = raw.removeprefix(codecs.BOM_UTF8)
     try:
         text = raw.decode(encoding)
     except UnicodeDecodeError as error:

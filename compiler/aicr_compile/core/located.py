@@ -1,7 +1,9 @@
 """A parsed value that remembers where it was written, and what it replaced."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
+
+from msgspec import Struct
 
 from aicr_compile.core.errors import Position
 
@@ -9,19 +11,16 @@ Json = dict[str, Any]
 KeyPath = tuple[str | int, ...]
 
 
-class Located:
+class Located(Struct, eq=False):
     """`value` is a scalar, or a list or dict of located values. They are shared, so never changed."""
 
-    __slots__ = ("at", "key_at", "overrode", "quoted", "text", "uses", "value")
-
-    def __init__(self, value: Any, at: Position, text: str = "", quoted: bool = False) -> None:
-        self.value = value
-        self.at = at
-        self.text = text  # a scalar as its author wrote it: 1.30 stays "1.30"
-        self.quoted = quoted
-        self.key_at = at
-        self.overrode: tuple[Located, ...] = ()
-        self.uses: tuple[tuple[str, Located], ...] = ()  # the parameters put into a string
+    value: Any
+    at: Position
+    text: str = ""  # a scalar as its author wrote it: 1.30 stays "1.30"
+    quoted: bool = False
+    own_key_at: Position | None = None
+    overrode: "tuple[Located, ...]" = ()
+    uses: "tuple[tuple[str, Located], ...]" = ()  # the parameters put into a string
 
     @classmethod
     def of(cls, data: Any, at: Position) -> "Located":
@@ -32,15 +31,14 @@ class Located:
             return cls({key: cls.of(item, at) for key, item in data.items()}, at)
         if isinstance(data, list | tuple):
             return cls([cls.of(item, at) for item in data], at)
-        return cls(
-            data, at, "" if data is None else str(data).lower() if isinstance(data, bool) else str(data)
-        )
+        if isinstance(data, bool):
+            return cls(data, at, str(data).lower())
+        return cls(data, at, "" if data is None else str(data))
 
     def holding(self, value: Any) -> "Located":
         """Another value from the same place."""
-        located = Located(value, self.at, value if isinstance(value, str) else self.text, self.quoted)
-        located.key_at, located.overrode, located.uses = self.key_at, self.overrode, self.uses
-        return located
+        text = value if isinstance(value, str) else self.text
+        return Located(value, self.at, text, self.quoted, self.own_key_at, self.overrode, self.uses)
 
     def over(self, earlier: "Located | None") -> "Located":
         """This value, remembering that it replaced `earlier`, field by field."""
@@ -51,6 +49,11 @@ class Located:
         located = self.holding(self.value)
         located.overrode = (*self.overrode, earlier, *earlier.overrode)
         return located
+
+    @property
+    def key_at(self) -> Position:
+        """Where its key was written, or else the value itself."""
+        return self.own_key_at or self.at
 
     @property
     def is_map(self) -> bool:
@@ -103,12 +106,20 @@ class Located:
     def strings(self, *path: str) -> dict[str, str]:
         return {key: item.text for key, item in self.map(*path).items()}
 
-    def plain(self) -> Any:
+    def children(self) -> "Iterable[Located]":
+        """The values of a map, or the items of a list."""
         if isinstance(self.value, dict):
-            return {key: item.plain() for key, item in self.value.items()}
-        if isinstance(self.value, list):
-            return [item.plain() for item in self.value]
-        return self.value
+            return self.value.values()
+        return self.value if isinstance(self.value, list) else ()
+
+    def plain(self) -> Any:
+        """The data alone, with no positions."""
+        value = self.value
+        if isinstance(value, dict):
+            return {key: item.plain() for key, item in value.items()}
+        if isinstance(value, list):
+            return [item.plain() for item in value]
+        return value
 
     def leaves(self, path: KeyPath = ()) -> "Iterator[tuple[KeyPath, Located]]":
         if self.value and (self.is_map or self.is_list):

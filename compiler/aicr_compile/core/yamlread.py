@@ -1,19 +1,20 @@
-"""YAML and JSON text in, nodes or plain data out.
+"""YAML text in, located values or plain data out.
 
 libyaml parses. The tree is built here from its events, because PyYAML's own loader forgets
 positions and source text, allows duplicate keys, and has no bound on depth or aliases.
 """
 
-import json
 import re
 from collections.abc import Collection
-from functools import partial
+from contextlib import suppress
+from functools import lru_cache, partial
 from typing import Any
 
 import yaml
 
 from aicr_compile.core import limits
 from aicr_compile.core.errors import InputError, Position, input_error
+from aicr_compile.core.jsonread import NotJson, parse_json
 from aicr_compile.core.located import Located
 
 _Loader: Any = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
@@ -53,47 +54,9 @@ def parse_document(text: str, file: str) -> Located:
 def parse_data(text: str, file: str, skip: Collection[str] = ()) -> list[Any]:
     """Documents as plain data, for large files that programs wrote. JSON takes a faster way."""
     if re.match(r'\s*(\[\s*)*\{\s*"', text):
-        try:
+        with suppress(NotJson):  # YAML also covers JSON with comments, and says where a syntax error is.
             return [parse_json(text, file, skip)]
-        except InputError as error:
-            # YAML also covers JSON with comments, and says where a syntax error is.
-            if not error.diagnostics[0].message.startswith("not valid JSON"):
-                raise
     return [document.plain() for document in parse_documents(text, file, skip)]
-
-
-def parse_json(text: str, file: str, skip: Collection[str] = ()) -> Any:
-    def mapping(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-        found = dict(pairs)
-        if len(found) != len(pairs):
-            keys = sorted(key for key, _ in pairs)
-            twice = next(key for index, key in enumerate(keys) if key == keys[index + 1])
-            raise input_error(file, f"duplicate key {twice!r}", "keep one of them")
-        for key in skip:
-            found.pop(key, None)
-        return found
-
-    try:
-        data = json.loads(text, object_pairs_hook=mapping, parse_constant=str)
-    except RecursionError:
-        raise limits.too_deep(file) from None
-    except json.JSONDecodeError as error:
-        raise input_error(Position(file, error.lineno, error.colno), f"not valid JSON: {error.msg}") from None
-    except ValueError:
-        raise input_error(file, "a number has too many digits") from None
-    if re.search(r"\\u[dD][89a-fA-F]", text):
-        data = json.loads(json.dumps(data, ensure_ascii=False).encode(errors="replace"))  # lone surrogates
-    level = [data] if isinstance(data, dict | list) else []
-    for _ in range(limits.NESTING):
-        level = [
-            item
-            for parent in level
-            for item in (parent.values() if isinstance(parent, dict) else parent)
-            if isinstance(item, (dict, list))
-        ]
-        if not level:
-            return data
-    raise limits.too_deep(file)
 
 
 def _syntax_error(error: yaml.MarkedYAMLError, text: str, file: str) -> InputError:
@@ -114,6 +77,7 @@ def _syntax_error(error: yaml.MarkedYAMLError, text: str, file: str) -> InputErr
     return input_error(at, f"not valid YAML: {error.problem} {error.context or ''}".rstrip(), hint)
 
 
+@lru_cache(maxsize=4096)
 def _typed(text: str) -> Any:
     if text in _WORDS:
         return _WORDS[text]
@@ -141,8 +105,9 @@ class _Builder:
         return [document for document in found if document.value is not None]
 
     def located(self, event: Any, depth: int) -> Located:
-        mark, kind = event.start_mark, type(event)
+        mark = event.start_mark
         at = _position((self.file, mark.line + 1, mark.column + 1))
+        kind = type(event)
         if kind is yaml.AliasEvent:
             return self.alias(event.anchor, at, depth)
         if event.tag and not event.tag.startswith("tag:yaml.org,2002:"):
@@ -151,8 +116,10 @@ class _Builder:
             )
         if kind is yaml.ScalarEvent:
             text = event.value
-            literal = event.tag.endswith(":str") if event.tag else event.style
-            located = Located(text if literal else _typed(text), at, text, quoted=bool(literal))
+            if event.tag.endswith(":str") if event.tag else event.style:
+                located = Located(text, at, text, quoted=True)
+            else:
+                located = Located(_typed(text), at, text)
         elif depth > limits.NESTING:
             raise limits.too_deep(at)
         elif kind is yaml.MappingStartEvent:
@@ -178,7 +145,7 @@ class _Builder:
                     key.at, f"duplicate key {name!r}", f"it is also set at {found[name].key_at}; keep one"
                 )
             value = self.located(self.next(), depth + 1)
-            value.key_at = key.at
+            value.own_key_at = key.at
             if name == "<<" and not key.quoted:
                 for source in value.value if value.is_list else [value]:
                     if not source.is_map:
@@ -202,5 +169,5 @@ class _Builder:
             if depth > limits.NESTING + 1:
                 raise limits.too_deep(at)
             depth += 1
-            level = [child for item in level for child in (*item.map().values(), *item.list())]
+            level = [child for item in level if not item.text for child in item.children()]
         return located.holding(located.value)

@@ -15,7 +15,7 @@ _BARE = re.compile(r"[A-Za-z/_][A-Za-z0-9_./@=+,:-]*(?<!:)")
 _RETYPED = frozenset(("y", "n", "yes", "no", "on", "off", "true", "false", "null", "nan", "inf"))
 _DIGITS_WITH_GAPS = re.compile(r"_[\d_]")
 _BLOCK = re.compile(r"(?:[!-~][ -~]*)\n(?:[ -~]*\n)*")
-_UNPRINTABLE = re.compile("[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]")
+_ESCAPES = {code: f"\\u{code:04x}" for code in (*range(0x7F, 0xA0), 0x2028, 0x2029, 0xFEFF, 0xFFFE, 0xFFFF)}
 _FIRST = {key: rank for rank, key in enumerate(("apiVersion", "kind", "metadata", "name", "namespace"))}
 # Helm deletes this text from whatever it renders.
 _HELM_EATS = "<no value>"
@@ -25,7 +25,7 @@ _HELM_EATS = "<no value>"
 def _string(text: str) -> str:
     if _BARE.fullmatch(text) and text.lower() not in _RETYPED and not _DIGITS_WITH_GAPS.match(text):
         return text
-    quoted = _UNPRINTABLE.sub(lambda match: f"\\u{ord(match[0]):04x}", json.dumps(text, ensure_ascii=False))
+    quoted = json.dumps(text, ensure_ascii=False).translate(_ESCAPES)
     return quoted.replace(_HELM_EATS, "\\x3c" + _HELM_EATS[1:])
 
 

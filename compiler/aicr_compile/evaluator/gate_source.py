@@ -8,7 +8,6 @@ import re
 from pathlib import Path
 
 from aicr_compile.core.files import read_text
-from aicr_compile.evaluator import gate
 from aicr_compile.evaluator.parsers.interface import Parser
 
 _ROOT = Path(__file__).parents[2]
@@ -36,7 +35,7 @@ class Modules:
 
 sys.meta_path.insert(0, Modules)
 
-from {gate} import run_gate
+from aicr_compile.evaluator.gate import run_gate
 from {parser} import PARSER
 
 sys.exit(run_gate(PARSER))
@@ -45,7 +44,7 @@ sys.exit(run_gate(PARSER))
 
 def gate_source(parser: Parser) -> dict[str, str]:
     """By file name. The pod runs gate.py."""
-    files = {"gate.py": _START.format(gate=gate.__name__, parser=parser.read.__module__)}
+    files = {"gate.py": _START.format(parser=parser.read.__module__)}
     pending = _IMPORT.findall(files["gate.py"])
     while pending:
         module = pending.pop()

@@ -30,8 +30,9 @@ def read_layer(folder: Path, problems: Problems, parts: tuple[str, ...] | None =
     locks: list[Located] = []
     registry: list[Located] = []
     for path in _files(folder, parts, problems):
-        relative = path.relative_to(folder)
-        top, key = relative.parts[0], relative.with_suffix("").as_posix()
+        steps = path.parts[len(folder.parts) :]
+        top = steps[0]
+        key = "/".join((*steps[:-1], path.stem))
         with problems.gathering():
             if top not in _OURS and key != "registry" and not _may_be_overlay(path):
                 continue

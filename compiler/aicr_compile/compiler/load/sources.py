@@ -1,7 +1,5 @@
 """Turns the paths that a user gives into values."""
 
-import gzip
-import zlib
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -85,13 +83,21 @@ def _crd_files(path: Path) -> list[Path]:
 def _manifests(path: Path) -> list[Located]:
     raw = read_bytes(path, limits.MANIFEST_BYTES)
     if raw.startswith(b"\x1f\x8b"):
-        try:
-            with gzip.open(path) as file:
-                raw = file.read(limits.MANIFEST_BYTES + 1)
-        except (OSError, EOFError, zlib.error) as error:
-            raise input_error(str(path), f"cannot unpack it: {error}") from None
-        if len(raw) > limits.MANIFEST_BYTES:
-            raise limits.exceeded(str(path), "file size", f"{limits.MANIFEST_BYTES // limits.MIB} MiB")
+        raw = _unpacked(path)
     if documents := parse_documents(decode(raw, str(path)), str(path)):
         return documents
     raise input_error(str(path), "the file is empty")
+
+
+def _unpacked(path: Path) -> bytes:
+    import gzip
+    import zlib
+
+    try:
+        with gzip.open(path) as file:
+            raw = file.read(limits.MANIFEST_BYTES + 1)
+    except (OSError, EOFError, zlib.error) as error:
+        raise input_error(str(path), f"cannot unpack it: {error}") from None
+    if len(raw) > limits.MANIFEST_BYTES:
+        raise limits.exceeded(str(path), "file size", f"{limits.MANIFEST_BYTES // limits.MIB} MiB")
+    return raw

@@ -1,15 +1,18 @@
 """Joins a campaign's stages, the eligible nodes and the last report into the runs of one bundle."""
 
 from collections.abc import Collection, Mapping, Sequence
+from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
 from aicr_compile.compiler.options import NodeOptions
-from aicr_compile.compiler.plan.campaign.step import StepRun, plan_step
 from aicr_compile.core.errors import Diagnostic, InputError, Position, abbreviate, input_error
 from aicr_compile.formats.bundle import Sweep
 from aicr_compile.formats.campaign import CampaignStep, Stage
 from aicr_compile.formats.report import Report
+
+if TYPE_CHECKING:
+    from aicr_compile.compiler.plan.campaign.step import StepRun
 
 _BUDGET = "--max-gpu-hours"
 
@@ -70,8 +73,11 @@ def _has_newcomers(pools: Mapping[str, list[list[str]]], previous: Report) -> bo
     )
 
 
-def next_runs(sweep: Sweep, previous: Report | None, left_out: str) -> list[StepRun]:
+def next_runs(sweep: Sweep, previous: Report | None, left_out: str) -> "list[StepRun]":
     """Raises NoNextStep if there are none."""
+    # Loaded late, since most builds are no campaign's.
+    from aicr_compile.compiler.plan.campaign.step import plan_step
+
     assert sweep.campaign
     if runs := plan_step(sweep, sweep.campaign, sweep.campaign.step, previous, sweep.repaired or ()).runs:
         return runs
