@@ -91,9 +91,11 @@ def accept(task: Acceptance) -> Ending:
         number = 1
         while _step(task, number).report.is_file():
             number += 1
-        repaired, said = list(task.inputs.repaired), set[Diagnostic]()
+        repaired = list(task.inputs.repaired)
+        said = set[Diagnostic]()
         while True:
-            step, before = _step(task, number), _step(task, number - 1).report if number > 1 else None
+            step = _step(task, number)
+            before = _step(task, number - 1).report if number > 1 else None
             if not step.has_begun():
                 try:
                     _build(task, replace(task.inputs, previous=before, repaired=repaired), step, said)
@@ -146,7 +148,9 @@ def _build(task: Acceptance, inputs: Inputs, step: _Step, said: set[Diagnostic])
         inputs = replace(inputs, inventory=task.folder / "inventory.json")
         write_atomically(task.folder / "inventory.json", json.dumps(nodes, indent=1, sort_keys=True).encode())
     compiled = compile_sources(options_of(inputs), sources_of(inputs))
-    for remark in (remark for remark in compiled.problems.remarks if remark not in said):
+    for remark in compiled.problems.remarks:
+        if remark in said:
+            continue
         said.add(remark)
         task.session.say(str(remark))
     task.session.say(describe_step(compiled.plan))

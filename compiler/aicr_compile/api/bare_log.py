@@ -126,7 +126,8 @@ def _parser_of(check: Check) -> Parser:
 
 
 def _with_rules(kind: _Kind, catalog: Catalog, rules: LogRules) -> BareCheck:
-    hosts, accelerator = _hosts(kind, rules), _accelerator(catalog, rules.accelerator)
+    hosts = _hosts(kind, rules)
+    accelerator = _accelerator(catalog, rules.accelerator)
     proves_transport = not kind.on_one_node or kind.within_node == "network"
     if rules.transport and not proves_transport:
         raise input_error("--transport", f"{kind.name} runs on one node")
@@ -168,7 +169,8 @@ def _hosts(kind: _Kind, rules: LogRules) -> int:
 
 
 def _accelerator(catalog: Catalog, name: str) -> Located | None:
-    wanted, known = name.strip().lower(), catalog["accelerators"]
+    wanted = name.strip().lower()
+    known = catalog["accelerators"]
     if wanted and wanted not in known:
         raise input_error("--accelerator", f"unknown accelerator {wanted!r}", suggest(wanted, known))
     return known.get(wanted)
@@ -178,7 +180,8 @@ def _parameters(
     kind: _Kind, catalog: Catalog, accelerator: Located | None, given: Mapping[str, str]
 ) -> dict[str, Located]:
     """Those that bear on a log, and have a value. What nobody gives is not demanded."""
-    problems, parameters = Problems(), Parameters(catalog["parameters"], set())
+    problems = Problems()
+    parameters = Parameters(catalog["parameters"], set())
     bearing = [
         "gpusPerNode",
         "maxBytes",
@@ -197,7 +200,8 @@ def _parameters(
 
 
 def _transport(catalog: Catalog, name: str) -> Transport:
-    transports, wanted = catalog["transports"], name.strip().lower()
+    transports = catalog["transports"]
+    wanted = name.strip().lower()
     if wanted not in transports:
         raise input_error("--transport", f"unknown transport {name!r}", suggest(wanted, transports))
     return cast(Transport, transports[wanted].plain())
@@ -213,7 +217,7 @@ def _thresholds(texts: Sequence[str], kind: _Kind) -> list[Threshold]:
         )
     thresholds = []
     longest_first = sorted(metrics, key=lambda metric: -len(metric["name"]))
-    for text in (text.strip() for text in texts):
+    for text in map(str.strip, texts):
         metric = next((metric for metric in longest_first if text.startswith(metric["name"])), metrics[0])
         thresholds.append(parse_threshold(text.removeprefix(metric["name"]).strip(), "--threshold", metric))
     return thresholds

@@ -22,7 +22,8 @@ _SUMMARY, _RECIPE = "summary.md", "recipe.yaml"
 
 def write_rma(evaluation: Evaluation, bundle: StoredBundle, evidence: Sequence[Path], root: Path) -> int:
     """Returns how many nodes are faulty. Of a node that no longer is, what was written before is removed."""
-    report, sweep = evaluation.report, bundle.index.sweep
+    report = evaluation.report
+    sweep = bundle.index.sweep
     faulty = {node.name: node for node in report.nodes or () if node.status == "faulty"}
     try:
         earlier = {
@@ -35,10 +36,12 @@ def write_rma(evaluation: Evaluation, bundle: StoredBundle, evidence: Sequence[P
             _remove(root / name, files or {})
     except OSError as error:
         raise os_error(root, "write here", error) from None
-    figures, folders = Figures(report), {path: EvidenceFolder(path) for path in evidence} if faulty else {}
+    figures = Figures(report)
+    folders = {path: EvidenceFolder(path) for path in evidence} if faulty else {}
     for name, node in faulty.items():
         logs = {run.name: dict(_logs(run, folders)) for run in rma.failed_runs(node, figures)}
-        facts, flags = evaluation.node_facts.get(name, NodeFacts()), (sweep and sweep.flags) or ()
+        facts = evaluation.node_facts.get(name, NodeFacts())
+        flags = (sweep and sweep.flags) or ()
         page = rma.summary(node, report, figures, facts, flags, {run for run, found in logs.items() if found})
         contents = {_SUMMARY: page.encode(), _RECIPE: read_bytes(inside(bundle.folder, _RECIPE))}
         contents |= {path: content for found in logs.values() for path, content in found.items()}

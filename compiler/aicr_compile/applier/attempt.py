@@ -74,7 +74,8 @@ def _after_all_others(evidence: Path) -> float:
 
 def _hand_saved_logs(bundle: Bundle, evidence: Path) -> list[str]:
     hashes = set()
-    for folder in (evidence / run.namespace for run in bundle.runs):
+    for run in bundle.runs:
+        folder = evidence / run.namespace
         with suppress(InputError):  # The evaluator refuses such a folder too.
             if not (folder / RECORD).exists() and (log := launcher_log_in(folder)):
                 hashes.add(log_hash(log))

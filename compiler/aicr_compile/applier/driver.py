@@ -94,12 +94,10 @@ class Driver:
     """Use it once."""
 
     def __init__(self, setting: Setting, agenda: Agenda, listener: Listener) -> None:
-        self._setting, self._session, self._agenda, self._listener = (
-            setting,
-            setting.session,
-            agenda,
-            listener,
-        )
+        self._setting = setting
+        self._session = setting.session
+        self._agenda = agenda
+        self._listener = listener
         self._terms = {terms.run.namespace: terms for terms in agenda.terms}  # of those that are not done
         self._sightings: dict[str, Sighting] = {}
         self._live: dict[str, _Live] = {}
@@ -110,7 +108,9 @@ class Driver:
         )
         self._starting: set[str] = set()
         self._following = 0
-        self._pace, self._outcome, self._bug = Pace(self._session.grace), Outcome(), list[Exception]()
+        self._pace = Pace(self._session.grace)
+        self._outcome = Outcome()
+        self._bug = list[Exception]()
         self._last_ended_at = self._stalled_at = -math.inf
         self._blindness = "", False
         self._lookout = Lookout(self._session.kube, setting.bundle.index, self._terms, self._deliver)
@@ -203,7 +203,9 @@ class Driver:
         self._entered(live, self._view(live))
 
     def _view(self, live: _Live) -> View:
-        sighting, claim, deleted = live.sighting, live.work.claim, live.life.phase is Phase.AWAIT_DELETION
+        sighting = live.sighting
+        claim = live.work.claim
+        deleted = live.life.phase is Phase.AWAIT_DELETION
         return View(
             now=time.monotonic(),
             job=sighting.job,
@@ -231,7 +233,8 @@ class Driver:
         self._move(live, cycle.after_view(live.life, view, live.terms), view)
 
     def _worked(self, live: _Live, result: Result) -> None:
-        phase, claim = live.life.phase, live.work.claim
+        phase = live.life.phase
+        claim = live.work.claim
         if phase is Phase.CLAIM and claim:
             live.sighting.forget_before(claim.namespace["metadata"]["creationTimestamp"])
         if phase is Phase.SAVE and not result.error:
@@ -251,7 +254,8 @@ class Driver:
 
     def _entered(self, live: _Live, view: View) -> None:
         """Sets going what the run's new phase calls for."""
-        phase, namespace = live.life.phase, live.terms.run.namespace
+        phase = live.life.phase
+        namespace = live.terms.run.namespace
         self._changed.add(namespace)
         if phase in _STARTING:
             self._starting.add(namespace)
@@ -284,7 +288,9 @@ class Driver:
         return pieces.get(life.phase)
 
     def _ended(self, live: _Live, view: View) -> saving.Seen:
-        life, sighting, self._last_ended_at = live.life, live.sighting, view.now
+        life = live.life
+        sighting = live.sighting
+        self._last_ended_at = view.now
         assert life.ending
         if live.terms.duty is Duty.RUN and live.terms.run.namespace not in self._agenda.leftovers:
             ran = facts.judged_seconds(view.pods, live.terms.check.saving)
@@ -328,10 +334,13 @@ class Driver:
             self._inbox.put(partial(self._log_read, reading, follow))
 
     def _log_read(self, reading: Reading, followed: bool) -> None:
-        reading.busy, self._following = False, self._following - followed
+        reading.busy = False
+        self._following = self._following - followed
 
     def _retire(self, live: _Live) -> None:
-        run, life, outcome = live.terms.run, live.life, self._outcome
+        run = live.terms.run
+        life = live.life
+        outcome = self._outcome
         del self._live[run.namespace], self._terms[run.namespace], self._sightings[run.namespace]
         if live.work.claim:
             self._lookout.give_up_on(uid_of(live.work.claim.namespace))
@@ -353,7 +362,8 @@ class Driver:
         absent = sum(life.phase is Phase.AWAIT_JOB for life in lives)
         queued = sum(life.clocks.was_queued and life.clocks.admitted_at is None for life in lives)
         waiting = len(self._terms) - len(self._live) + absent
-        usual, schedule = self._pace.usual_seconds, self._agenda.schedule
+        usual = self._pace.usual_seconds
+        schedule = self._agenda.schedule
         left = usual * schedule.longest_way() if usual and schedule and (lives or waiting) else None
         running = len(lives) - absent - queued
         return Counts(len(self._agenda.terms) - running - queued - waiting, running, queued, waiting, left)

@@ -90,7 +90,8 @@ def node_trouble(node: Json) -> str:
 def node_facts(node: Json) -> NodeFacts:
     """With just the labels and annotations that the evaluator reads."""
     info = dig_map(node, "status", "nodeInfo")
-    labels, annotations = dig_map(node, "metadata", "labels"), dig_map(node, "metadata", "annotations")
+    labels = dig_map(node, "metadata", "labels")
+    annotations = dig_map(node, "metadata", "annotations")
     return NodeFacts(
         os_image=info.get("osImage", ""),
         kernel_version=info.get("kernelVersion", ""),

@@ -61,22 +61,21 @@ def survey(session: Session) -> list[Found]:
     """Every run that the applier has on the cluster, and its install of Trainer."""
     found = []
     for namespace in run_namespaces(session):
-        name, tenant = r.name_of(namespace), tenancy(session, namespace)
+        name = r.name_of(namespace)
+        tenant = tenancy(session, namespace)
         pods = live_pods(session, name)
         if r.is_terminating(namespace):
-            state, abandoned = (
-                "terminating" + (f", with {abbreviate(pods)} still alive" if pods else ""),
-                True,
-            )
+            state = "terminating" + (f", with {abbreviate(pods)} still alive" if pods else "")
+            abandoned = True
         elif tenant.held:
-            state, abandoned = f"in use by {tenant.holder}", False
+            state = f"in use by {tenant.holder}"
+            abandoned = False
         elif pods:
-            state, abandoned = (
-                f"has no owner, but {count(len(pods), 'live pod')}: `cleanup` on its bundle removes it",
-                False,
-            )
+            state = f"has no owner, but {count(len(pods), 'live pod')}: `cleanup` on its bundle removes it"
+            abandoned = False
         else:
-            state, abandoned = f"abandoned by {tenant.holder or creator_of(namespace)}", True
+            state = f"abandoned by {tenant.holder or creator_of(namespace)}"
+            abandoned = True
         found.append(Found(name, state, abandoned, namespace, tenant))
     if TrainerInstall(session).is_ours():
         found.append(Found(HOME, "an install of Trainer, which goes once nothing uses it", True))

@@ -30,7 +30,9 @@ class Kube:
     """Any number of threads may share one."""
 
     def __init__(self, config: Kubeconfig, qps: float = USUAL_QPS) -> None:
-        self.config, self.rate, self.retrier = config, RateLimit(qps), Retrier()
+        self.config = config
+        self.rate = RateLimit(qps)
+        self.retrier = Retrier()
         self._clock: tuple[float, float] | None = None
 
     @property
@@ -204,10 +206,8 @@ class Kube:
     def patch(self, resource: Resource, live: Json, change: Json) -> None:
         """Merges `change` into exactly this object. If it is gone, nothing happens."""
         metadata = live["metadata"]
-        path, body = (
-            resource.path(metadata["namespace"], metadata["name"]),
-            {"metadata": {"uid": metadata["uid"]}},
-        )
+        path = resource.path(metadata["namespace"], metadata["name"])
+        body = {"metadata": {"uid": metadata["uid"]}}
         try:
             self.call("PATCH", path, None, body | change, content_type="application/merge-patch+json")
         except ApiError as error:

@@ -33,7 +33,9 @@ class Kubeconfig:
         self.files = [part for part in self._source.split(os.pathsep) if part]
         exists = any(Path(part).is_file() for part in self.files)
         self._in_pod = not (exists or named or context) and "KUBERNETES_SERVICE_HOST" in os.environ
-        self._context, self._loaded_at, self._lock = context, -math.inf, threading.Lock()
+        self._context = context
+        self._loaded_at = -math.inf
+        self._lock = threading.Lock()
         try:
             if not exists and not self._in_pod:
                 raise FileNotFoundError("no such file")

@@ -65,14 +65,16 @@ def _fits(pod: Json, node: Json) -> bool:
 
 
 def _meets(term: Json, node: Json) -> bool:
-    labels, fields = dig_map(node, "metadata", "labels"), {"metadata.name": node["metadata"]["name"]}
+    labels = dig_map(node, "metadata", "labels")
+    fields = {"metadata.name": node["metadata"]["name"]}
     on_labels = all(_holds(rule, labels) for rule in dig_list(term, "matchExpressions"))
     return on_labels and all(_holds(rule, fields) for rule in dig_list(term, "matchFields"))
 
 
 def _holds(rule: Json, values: Mapping[str, str]) -> bool:
     """Gt and Lt are taken to hold, which at worst names one node too many."""
-    present, among = rule["key"] in values, values.get(rule["key"]) in dig_list(rule, "values")
+    present = rule["key"] in values
+    among = values.get(rule["key"]) in dig_list(rule, "values")
     answers = {"In": among, "NotIn": not among, "Exists": present, "DoesNotExist": not present}
     return answers.get(rule["operator"], True)
 

@@ -50,7 +50,8 @@ class Lease:
         cls, session: Session, namespace: str, name: str, stale: Json | None = None
     ) -> "Lease | None":
         """Creates it, or takes over `stale` as it was read. The server lets just one rival win."""
-        kube, now = session.kube, timestamp(session.kube.now())
+        kube = session.kube
+        now = timestamp(session.kube.now())
         spec = {
             "holderIdentity": session.holder,
             "leaseDurationSeconds": session.lease_duration(),

@@ -38,8 +38,11 @@ class PodLog:
     """Each read is joined to what the file has, so any number of them may overlap."""
 
     def __init__(self, kube: Kube, pod: Json, path: Path, saving: Saving) -> None:
-        self._kube, self._pod, self._saving = kube, pod, saving
-        self.path, self._piece = path, path.with_name(f".{path.name}.part")
+        self._kube = kube
+        self._pod = pod
+        self._saving = saving
+        self.path = path
+        self._piece = path.with_name(f".{path.name}.part")
         self._reading = threading.Lock()  # One read at a time has the files.
         self._following: Any = None  # the open response
         self._closed = False
@@ -131,7 +134,8 @@ def _overlap(path: Path, piece: Path, head: bytes) -> int | None:
         # The piece may start where the file does, or at any later copy of its own first line.
         # A blank line would match everywhere, so those count as part of the line after them.
         blank = len(head) - len(head.lstrip())
-        probe, start = head[: head.find(b"\n", blank) + 1 or None], 0
+        probe = head[: head.find(b"\n", blank) + 1 or None]
+        start = 0
         for _ in range(1000):
             shared = min(len(old) - start, len(new))
             spans = ((at, min(at + (1 << 20), shared)) for at in range(0, shared, 1 << 20))

@@ -29,7 +29,8 @@ class Lookout:
         self._watches = [Watch(kube, scope, deliver) for scope in _scopes(bundle, wanted)]
         self._blind_since = math.inf
         self._deleted: set[str] = set()  # the uids of namespaces that have yet to go
-        self._lock, self._closed = threading.Lock(), threading.Event()
+        self._lock = threading.Lock()
+        self._closed = threading.Event()
         self.last_went_at = -math.inf
 
     def __enter__(self) -> "Lookout":
@@ -45,7 +46,8 @@ class Lookout:
 
     def blindness(self) -> tuple[str, bool]:
         """Why the view may be out of date, and whether that has lasted longer than an outage may."""
-        now, doubt = time.monotonic(), next(filter(None, (watch.doubt for watch in self._watches)), "")
+        now = time.monotonic()
+        doubt = next(filter(None, (watch.doubt for watch in self._watches)), "")
         self._blind_since = min(self._blind_since, now) if doubt else math.inf
         return doubt, now - self._blind_since > self._kube.retrier.longest_outage
 
@@ -69,7 +71,8 @@ class Lookout:
         pause = 1.0
         while not self._closed.wait(pause):
             with self._lock:
-                awaited, started = set(self._deleted), time.monotonic()
+                awaited = set(self._deleted)
+                started = time.monotonic()
             with suppress(ApiError):
                 pages = self._kube.pages(NAMESPACES, None, 0, **query) if awaited else ()
                 if gone := awaited - {uid_of(item) for page in pages for item in page.get("items") or ()}:

@@ -69,7 +69,8 @@ def run_namespaces(session: Session) -> list[Json]:
 
 
 def tenancy(session: Session, namespace: Json) -> Tenancy:
-    lease, now = session.kube.get(LEASES, name_of(namespace), LEASE), session.kube.now()
+    lease = session.kube.get(LEASES, name_of(namespace), LEASE)
+    now = session.kube.now()
     if lease:
         return Tenancy(lease, holder_of(lease), seconds_left(lease, now))
     # Its creator is about to make the Lease, or died first.

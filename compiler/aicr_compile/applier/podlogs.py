@@ -36,7 +36,9 @@ class PodLogs:
     """A worker's log is read once it is ready, for its list of GPUs: JobSet deletes it when the run ends."""
 
     def __init__(self, kube: Kube, folder: Path, saving: Saving) -> None:
-        self._kube, self._folder, self._saving = kube, folder, saving
+        self._kube = kube
+        self._folder = folder
+        self._saving = saving
         self._readings: dict[str, Reading] = {}  # by the pod's uid
 
     def due(self, pods: Sequence[Json], now: float, free_followers: int) -> Iterator[Reading]:
@@ -55,14 +57,16 @@ class PodLogs:
         if "terminated" in container_state(pod, self._saving.container):
             # A failed pod may not outlast its run: CRE deletes it at once.
             failed = dig(container_state(pod, self._saving.container), "terminated", "exitCode")
-            first, reading.had_exited = not reading.had_exited, True
+            first = not reading.had_exited
+            reading.had_exited = True
             return bool(first and failed)
         if not is_judged(pod, self._saving):
             wanted = not reading.due_at and "Ready" in true_conditions(pod)
             reading.due_at = now if wanted else reading.due_at
             return wanted
         # Following is tried again after a tenth of the time so far, and reading after as long as that time.
-        age, shortest = now - reading.first_seen_at, 60 if self._saving.own_pods else 15
+        age = now - reading.first_seen_at
+        shortest = 60 if self._saving.own_pods else 15
         if now < reading.due_at or (not may_follow and age < shortest):
             return False
         reading.follow = may_follow
@@ -82,9 +86,11 @@ class PodLogs:
 
     def finish(self, pods: Sequence[Json], deleted: set[str], went_well: bool) -> dict[str, list[GpuFacts]]:
         """`pods` are all that there were, the oldest first. Returns the GPUs that each worker listed."""
-        gpus, judged = {}, [pod for pod in pods if is_judged(pod, self._saving)]
+        gpus = {}
+        judged = [pod for pod in pods if is_judged(pod, self._saving)]
         for pod in (*judged, *(pod for pod in pods if pod not in judged)):
-            log, exists = self._reading_of(pod, 0).log, uid_of(pod) not in deleted
+            log = self._reading_of(pod, 0).log
+            exists = uid_of(pod) not in deleted
             started = dig(pod, "status", "phase") in ("Running", "Succeeded", "Failed")
             if pod in judged and started:
                 log.finish(exited=self.has_exited(pod))

@@ -21,14 +21,16 @@ from aicr_compile.formats.record import ClusterFacts, NodeFacts, cluster_reader
 
 def check_namespaces(session: Session, runs: Sequence[RunSpec], resumed: str) -> dict[str, Json]:
     """Returns those that the attempt `resumed` left. Claims are what decides; this only fails early."""
-    wanted, leftovers = {run.namespace for run in runs}, {}
-    for namespace in (item for page in session.kube.pages(r.NAMESPACES) for item in page["items"]):
-        if r.name_of(namespace) not in wanted or r.is_terminating(namespace):
-            continue
-        if resumed and attempt_of(namespace) == resumed:
-            leftovers[r.name_of(namespace)] = {"metadata": namespace["metadata"]}
-        else:
-            require_reclaimable(session, namespace)
+    wanted = {run.namespace for run in runs}
+    leftovers = {}
+    for page in session.kube.pages(r.NAMESPACES):
+        for namespace in page["items"]:
+            if r.name_of(namespace) not in wanted or r.is_terminating(namespace):
+                continue
+            if resumed and attempt_of(namespace) == resumed:
+                leftovers[r.name_of(namespace)] = {"metadata": namespace["metadata"]}
+            else:
+                require_reclaimable(session, namespace)
     return leftovers
 
 
@@ -59,7 +61,8 @@ def check_cluster(
     resuming: bool,
 ) -> dict[str, str]:
     """`samples` holds the objects of one run of each check. Returns why some cannot start, by namespace."""
-    kube, kinds = session.kube, {item["kind"] for objects in samples for item in objects.in_order()}
+    kube = session.kube
+    kinds = {item["kind"] for objects in samples for item in objects.in_order()}
     problems = trainer_problems(kube) if needs_trainer(bundle) and not installs_trainer else []
     if problems and not bundle.trainer.file and "not installed" in problems[0]:
         problems = [
@@ -72,10 +75,11 @@ def check_cluster(
     if "LocalQueue" in kinds and not kube.get(r.CRDS, None, r.LOCAL_QUEUES.crd_name):
         problems.append("Kueue is not installed, and the bundle was built with --queue")
     nodes, troubled = {}, {}
-    for node in (node for page in kube.pages(r.NODES) for node in page["items"]):
-        nodes[r.name_of(node)] = _brief(node)
-        if node_trouble(node):
-            troubled[r.name_of(node)] = node
+    for page in kube.pages(r.NODES):
+        for node in page["items"]:
+            nodes[r.name_of(node)] = _brief(node)
+            if node_trouble(node):
+                troubled[r.name_of(node)] = node
     for warning in landing_warnings(bundle.runs, samples, troubled):
         session.say(f"warning: {warning}")
     named = {name for run in bundle.runs for name in run.nodes}
@@ -122,7 +126,8 @@ def _constraint_problems(
     }
     read = cluster_reader([ClusterFacts(session.kube.call("GET", "/version")["gitVersion"], targets)])
     problems = []
-    for found in (check_constraint(constraint, read) for constraint in bundle.constraints):
+    for constraint in bundle.constraints:
+        found = check_constraint(constraint, read)
         text = f"the constraint {found.name} {found.expected}: {found.detail}"
         if found.status == "fail":
             problems.append(text)

@@ -21,7 +21,8 @@ class Renewer:
     def __init__(self) -> None:
         self._due: list[tuple[float, int, Renewal]] = []
         self._held: set[Renewal] = set()
-        self._order, self._threads = itertools.count(), 0
+        self._order = itertools.count()
+        self._threads = 0
         self._changed = threading.Condition()
 
     def duration(self, least: int, qps: float) -> int:

@@ -20,7 +20,8 @@ class ApiError(RemoteError):
 
     def __init__(self, status: int, message: str, retry_after: float = 0) -> None:
         super().__init__(message)
-        self.status, self.retry_after = status, retry_after
+        self.status = status
+        self.retry_after = retry_after
 
     @property
     def transient(self) -> bool:
@@ -45,7 +46,8 @@ class RateLimit:
 
     def __init__(self, per_second: float) -> None:
         self.per_second = per_second
-        self._next_at, self._lock = -math.inf, threading.Lock()
+        self._next_at = -math.inf
+        self._lock = threading.Lock()
 
     def wait(self) -> None:
         """Returns when it is this thread's turn."""
@@ -73,7 +75,8 @@ class Retrier:
         if error and error.transient:
             self._down_since = self._down_since or time.monotonic()
         else:
-            self._served, self._down_since = self._served + 1, None
+            self._served = self._served + 1
+            self._down_since = None
 
     def persist(
         self,
@@ -82,7 +85,8 @@ class Retrier:
         go_on: Callable[[], bool] = lambda: True,
     ) -> T:
         """Retries what is transient while `go_on` allows, and with `patience` for just that many seconds."""
-        start, pause = time.monotonic(), 0.2
+        start = time.monotonic()
+        pause = 0.2
         served, lone_failures = self._served, 0
         while True:
             try:

@@ -103,23 +103,23 @@ def role_objects(
     for namespace, name in secrets:
         rule = {"apiGroups": [""], "resources": ["secrets"], "resourceNames": [name], "verbs": ["get"]}
         objects.append(_role("Role", {"name": f"aicr-compile-copy-{name}", "namespace": namespace}, [rule]))
-    for role in list(objects) if account else ():
-        assert account
-        reference = {
-            "apiGroup": "rbac.authorization.k8s.io",
-            "kind": role["kind"],
-            "name": role["metadata"]["name"],
-        }
-        subject = {"kind": "ServiceAccount", "namespace": account[0], "name": account[1]}
-        objects.append(
-            {
-                "apiVersion": _RBAC,
-                "kind": f"{role['kind']}Binding",
-                "metadata": role["metadata"],
-                "roleRef": reference,
-                "subjects": [subject],
+    if account:
+        for role in list(objects):
+            reference = {
+                "apiGroup": "rbac.authorization.k8s.io",
+                "kind": role["kind"],
+                "name": role["metadata"]["name"],
             }
-        )
+            subject = {"kind": "ServiceAccount", "namespace": account[0], "name": account[1]}
+            objects.append(
+                {
+                    "apiVersion": _RBAC,
+                    "kind": f"{role['kind']}Binding",
+                    "metadata": role["metadata"],
+                    "roleRef": reference,
+                    "subjects": [subject],
+                }
+            )
     return objects
 
 

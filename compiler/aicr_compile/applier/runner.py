@@ -60,10 +60,12 @@ def rehearse_bundle(session: Session, bundle: StoredBundle, options: RunOptions)
 
 def run_bundle(session: Session, bundle: StoredBundle, options: RunOptions, task: Undertaking) -> Outcome:
     """Raises only while no run has started."""
-    runs, resuming = bundle.index.runs, task.settled is not None
+    runs = bundle.index.runs
+    resuming = task.settled is not None
     room.check_descriptors(widest_wave(runs))
     room.check_disk(task.evidence, [run for run in runs if run.namespace not in (task.settled or ())])
-    checked, problems = _preflight(session, bundle, options, resuming), list[str]()
+    checked = _preflight(session, bundle, options, resuming)
+    problems = list[str]()
     if not resuming:  # so that a refusal leaves the cluster as it is
         preflight.check_namespaces(session, runs, resumed="")
     with (
@@ -138,7 +140,8 @@ def _preflight(session: Session, bundle: StoredBundle, options: RunOptions, resu
         if trainer:
             preflight.check_rights(session, set(), rights.INSTALL_TRAINER)
         obstacles = preflight.check_cluster(session, index, samples, bool(trainer), resuming)
-    named, copied = _named_secrets(samples), {name for _, name in options.copy_secrets}
+    named = _named_secrets(samples)
+    copied = {name for _, name in options.copy_secrets}
     for name in sorted(named - copied):
         session.say(
             f"warning: the runs need the Secret {name}. Unless something copies it in, add --copy-secret"

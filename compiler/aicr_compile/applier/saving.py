@@ -64,7 +64,10 @@ def read_events(session: Session, namespace: str, patience: float | None = None)
 
 def new_record(session: Session, terms: Terms, origin: Origin, seen: Seen) -> RunRecord:
     """With what takes no request."""
-    run, ending, clocks, now = terms.run, seen.ending, seen.clocks, timestamp(session.kube.now())
+    run = terms.run
+    ending = seen.ending
+    clocks = seen.clocks
+    now = timestamp(session.kube.now())
     conditions = true_conditions(seen.job).values() if ending.is_finished else ()
     ended = [item["lastTransitionTime"] for item in conditions if "lastTransitionTime" in item]
     record = RunRecord(

@@ -44,7 +44,8 @@ class Session:
 
     def wait_until(self, done: Callable[[], object], seconds: float, interruptible: bool = True) -> bool:
         """Polls, quickly at first. Teardown passes `interruptible=False`."""
-        end, pause = time.monotonic() + seconds, 0.1
+        end = time.monotonic() + seconds
+        pause = 0.1
         while not done():
             if interruptible and self.stop.is_set():
                 raise Interrupted

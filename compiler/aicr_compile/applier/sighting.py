@@ -40,7 +40,8 @@ class Sighting:
         self._pods = {uid: pod for uid, pod in self._pods.items() if self._is_current(pod)}
         self._ended = {uid: how for uid, how in self._ended.items() if uid in self._pods}
         if self.job and not self._is_current(self.job):
-            self.job, self.chain = {}, CreChain()
+            self.job = {}
+            self.chain = CreChain()
 
     def take(self, changes: Sequence[Change]) -> None:
         """Changes that came together."""
@@ -111,7 +112,8 @@ def trimmed_pod(pod: Json) -> Json:
 
 def trimmed_job(job: Json) -> Json:
     """The same, for a TrainJob or a Job."""
-    spec, status = _only(job["spec"], ("suspend",)), _only(job.get("status", {}), ("conditions",))
+    spec = _only(job["spec"], ("suspend",))
+    status = _only(job.get("status", {}), ("conditions",))
     return {"metadata": _only(job["metadata"], _METADATA), "spec": spec, "status": status}
 
 

@@ -89,7 +89,8 @@ def inspect(session: Session, namespace: Json, is_cre: bool) -> Remains:
 
 def tear_down(session: Session, claim: Claim, is_cre: bool) -> Remains:
     """Every step, waiting between them by polling. For a caller that has no watches."""
-    name, refused = name_of(claim.namespace), ""
+    name = name_of(claim.namespace)
+    refused = ""
     try:
         if is_cre:
             delete_certifications(session, claim)

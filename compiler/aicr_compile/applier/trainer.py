@@ -47,7 +47,8 @@ def _rank(manifest: Json) -> int:
 
 class TrainerInstall:
     def __init__(self, session: Session) -> None:
-        self._session, self._kube = session, session.kube
+        self._session = session
+        self._kube = session.kube
         self._user: Lease | None = None
         self._user_name = f"user-{sha256(session.holder.encode())[:10]}"
 
@@ -90,7 +91,8 @@ class TrainerInstall:
         return ""
 
     def _in_use(self) -> str:
-        leases, now = self._kube.list(r.LEASES, HOME), self._kube.now()
+        leases = self._kube.list(r.LEASES, HOME)
+        now = self._kube.now()
         if users := sorted(
             {holder_of(lease) for lease in leases if seconds_left(lease, now) > 0} - {self._session.holder}
         ):
@@ -136,7 +138,8 @@ class TrainerInstall:
             held[0].lease.release()
 
     def _install(self, claim: Claim, objects: Sequence[Json]) -> None:
-        session, kube = self._session, self._kube
+        session = self._session
+        kube = self._kube
         # Two JobSet controllers would fight.
         if kube.get(r.CRDS, None, r.JOBSETS.crd_name):
             objects = [item for item in objects if "jobset" not in r.name_of(item)]
@@ -196,7 +199,8 @@ class TrainerInstall:
                 )
 
     def _undo(self, record: Json) -> None:
-        listed, creator = json.loads(record["data"]["objects"]), record["data"]["creator"]
+        listed = json.loads(record["data"]["objects"])
+        creator = record["data"]["creator"]
         if others := foreign_users(self._kube, listed, creator):
             raise RemoteError(
                 f"Trainer cannot be removed: deleting its CRDs would delete {abbreviate(others)}"

@@ -41,10 +41,14 @@ class Watch:
     """`deliver` gets the changes in their order. Those of one call are not known to have an order."""
 
     def __init__(self, kube: Kube, scope: Scope, deliver: Callable[[Sequence[Change]], None]) -> None:
-        self._kube, self._scope, self._deliver = kube, scope, deliver
+        self._kube = kube
+        self._scope = scope
+        self._deliver = deliver
         self._query = {"labelSelector": scope.labels} if scope.labels else {}
         self._known: dict[str, str] = {}  # each object's namespace, by its uid
-        self._version, self._error, self._current_at = "", "", -math.inf
+        self._version = ""
+        self._error = ""
+        self._current_at = -math.inf
         self._closed = threading.Event()
         self._list(patience=None)
 
@@ -62,7 +66,9 @@ class Watch:
         self._closed.set()
 
     def _list(self, patience: float | None) -> None:
-        scope, version, found = self._scope, "", []
+        scope = self._scope
+        version = ""
+        found = []
         for page in self._kube.pages(scope.resource, scope.namespace, patience, **self._query):
             version = page["metadata"]["resourceVersion"]
             found += [self._change(item) for item in page.get("items") or () if self._is_wanted(item)]
@@ -70,7 +76,8 @@ class Watch:
             raise ApiError(404, f"the cluster does not serve {scope.resource.plural}")
         known = {change.uid: change.namespace for change in found}
         went = [(home, uid) for uid, home in self._known.items() if uid not in known]
-        self._version, self._known = version, known
+        self._version = version
+        self._known = known
         self._deliver(
             [*found, *(Change(scope.resource, home, uid, None, deleted=True) for home, uid in went)]
         )
@@ -85,7 +92,8 @@ class Watch:
                 pause = 0.25
                 self._closed.wait(0.05)
             except (ApiError, msgspec.DecodeError) as error:
-                self._error, self._current_at = str(error), math.inf
+                self._error = str(error)
+                self._current_at = math.inf
                 if not isinstance(error, ApiError) or error.status in (410, 504):
                     self._version = ""  # It has been compacted away, or the server no longer knows it.
                 asked = error.retry_after if isinstance(error, ApiError) else 0
@@ -100,7 +108,8 @@ class Watch:
             "timeoutSeconds": str(_SECONDS),
         }
         path = self._scope.resource.path(self._scope.namespace)
-        response, rest = self._kube.open("GET", path, query, timeout=_SECONDS + 10), b""
+        response = self._kube.open("GET", path, query, timeout=_SECONDS + 10)
+        rest = b""
         self._current_at = min(self._current_at, time.monotonic() + _CATCHING_UP_SECONDS)
         for chunk in self._kube.stream(response):
             *lines, rest = (rest + chunk).split(b"\n")

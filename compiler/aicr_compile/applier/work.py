@@ -43,7 +43,10 @@ class Work:
 
     def __init__(self, setting: Setting, terms: Terms, leftover: Json | None) -> None:
         """`leftover` is the run's namespace, where an earlier process of this attempt left it."""
-        self._setting, self._session, self._terms, self._run = setting, setting.session, terms, terms.run
+        self._setting = setting
+        self._session = setting.session
+        self._terms = terms
+        self._run = terms.run
         self._leftover = leftover
         self._objects: RunObjects[Json] | None = None  # from the claim until they are created
         self._drift = ""
@@ -64,7 +67,8 @@ class Work:
 
     def _take_over(self, namespace: Json) -> float | None:
         """For how long its pods have run. None if it had no job, and so has been deleted."""
-        kube, run = self._session.kube, self._run
+        kube = self._session.kube
+        run = self._run
         claim = ownership.inherit(self._session, namespace)
         if not kube.get(r.job_resource(self._terms.check.job), run.namespace, run.job_name):
             teardown.delete_namespace(self._session, claim)
@@ -90,7 +94,9 @@ class Work:
     def create_objects(self) -> Result:
         """Its setup, and then its job."""
         assert self._objects
-        session, namespace, objects = self._session, self._run.namespace, self._objects
+        session = self._session
+        namespace = self._run.namespace
+        objects = self._objects
         self._objects = None
         self._open_folder()
         for secret in self._setting.secrets:
@@ -115,7 +121,9 @@ class Work:
 
     def _create(self, manifest: Json) -> Json | None:
         assert self.claim
-        kube, stop, lease = self._session.kube, self._session.stop, self.claim.lease
+        kube = self._session.kube
+        stop = self._session.stop
+        lease = self.claim.lease
         if stop.is_set():
             raise Interrupted
         if not lease.confirm(
@@ -175,7 +183,8 @@ class Work:
         )
 
     def _unsaved(self, seen: saving.Seen, why: str) -> Result:
-        run, wanted = self._run, self._terms.check.saving
+        run = self._run
+        wanted = self._terms.check.saving
         error = f"{run.name}: its evidence could not be saved: {why}"
         holders = [
             pod for pod in seen.pods if is_judged(pod, wanted) and dig(pod, "status", "phase") != "Pending"
@@ -205,7 +214,8 @@ class Work:
     def stop_pods(self, live: Sequence[Json]) -> Result:
         """The judged one first: were a worker to fail before it, JobSet would delete it with its log."""
         assert self.claim
-        session, claim = self._session, self.claim
+        session = self._session
+        claim = self.claim
         if self._run.has_server:
             teardown.delete_servers(session, claim)
         judged = [pod for pod in live if is_judged(pod, self._terms.check.saving)]

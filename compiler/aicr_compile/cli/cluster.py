@@ -67,7 +67,8 @@ def cleanup_command(
     Example:
       aicr-compile cleanup out
     """
-    runs, seconds = StoredBundle(folder).index.runs, parse_duration(teardown_timeout, "--teardown-timeout")
+    runs = StoredBundle(folder).index.runs
+    seconds = parse_duration(teardown_timeout, "--teardown-timeout")
     raise exit_for(gc.cleanup(replace(open_session(), teardown_timeout=seconds), runs))
 
 

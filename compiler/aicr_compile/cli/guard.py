@@ -50,5 +50,8 @@ def _is_evidence(target: Path) -> bool:
 
 
 def _data_files(folders: Paths) -> Iterator[Path]:
-    for part in (Path(folder, name) for folder in folders if folder for name in _READ_FROM_DATA):
-        yield from (part, *part.rglob("*"))
+    for folder in folders:
+        if folder:
+            for name in _READ_FROM_DATA:
+                part = Path(folder, name)
+                yield from (part, *part.rglob("*"))

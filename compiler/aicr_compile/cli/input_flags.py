@@ -25,7 +25,8 @@ class Given(NamedTuple):
 
 def _over_config(flags: Inputs, path: Path | None) -> Given:
     """A flag replaces the file's value; one that takes KEY=VALUE replaces that key's."""
-    config, usual = read_config(path) if path else Config({}, None), Inputs()
+    config = read_config(path) if path else Config({}, None)
+    usual = Inputs()
     values = dict(config.fields)
     for name, value in vars(flags).items():
         if isinstance(value, dict):

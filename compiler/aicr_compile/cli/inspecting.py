@@ -95,13 +95,16 @@ def explain_command(
       aicr-compile explain --service eks --accelerator h100 --intent training FI_PROVIDER
     """
     inputs = replace(given.inputs, **form)
-    options, sources = options_of(inputs), sources_of(inputs)
+    options = options_of(inputs)
+    sources = sources_of(inputs)
     try:
         compiled = compile_sources(options, sources)
-        recipe, runs = compiled.recipe, compiled.runs
+        recipe = compiled.recipe
+        runs = compiled.runs
     except InputError as error:
         # A recipe that does not compile is the one most in need of explaining.
-        recipe, runs = resolve_recipe(options, sources).recipe, []
+        recipe = resolve_recipe(options, sources).recipe
+        runs = []
         say(f"{error}\nnote: so only the recipe is explained")
     if fields := explain(recipe, runs, word):
         emit(printable("\n".join(fields)) + "\n")

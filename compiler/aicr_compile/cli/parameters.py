@@ -12,7 +12,9 @@ class Option:
     """A flag. With no `names`, it has its parameter's, with dashes. `--on/--off` is a switch's pair."""
 
     def __init__(self, *names: str, metavar: str | None = None, help: str) -> None:
-        self.names, self.metavar, self.help = names, metavar, help
+        self.names = names
+        self.metavar = metavar
+        self.help = help
 
 
 class Argument(NamedTuple):

@@ -31,7 +31,10 @@ class Progress:
     """On a terminal, a live view under the failures. Elsewhere, a line for each run and a summary."""
 
     def __init__(self, bundle: Bundle, evidence: Path, tolerance: float | None, verbose: bool) -> None:
-        self._bundle, self._evidence, self._tolerance, self._verbose = bundle, evidence, tolerance, verbose
+        self._bundle = bundle
+        self._evidence = evidence
+        self._tolerance = tolerance
+        self._verbose = verbose
         self._verdicts: Counter[str] = Counter(dict.fromkeys(("pass", "fail", "inconclusive"), 0))
         self._summed_up_at = time.monotonic()
         self._judge = ThreadPoolExecutor(1)  # A long log must not keep the applier waiting.

@@ -47,8 +47,9 @@ def diff_command(
       aicr-compile diff old new --format markdown
       aicr-compile diff monday.json tuesday.json --regression 3%
     """
-    for path in (path for path in (old, new) if not path.exists()):
-        raise input_error(str(path), "there is no such bundle or report")
+    for path in (old, new):
+        if not path.exists():
+            raise input_error(str(path), "there is no such bundle or report")
     if old.is_dir() != new.is_dir():
         folder, file = (old, new) if old.is_dir() else (new, old)
         message = f"{folder} is a folder, so a bundle, and {file} is a file, so a report"

@@ -150,7 +150,8 @@ def run_command(
       aicr-compile run out --dry-run
     """
     check_format(form)
-    bundle, earlier = StoredBundle(folder), read_sweep_report(previous) if previous else None
+    bundle = StoredBundle(folder)
+    earlier = read_sweep_report(previous) if previous else None
     allowed = None if tolerance is None else parse_tolerance(tolerance)
     if earlier:
         refuse_foreign_report(earlier, bundle.index)
@@ -175,7 +176,8 @@ def run_command(
         say(f"resuming the attempt {resumption.attempt.id}: {settled} runs are settled")
     else:
         _warn_of_starting_over(bundle, evidence)
-    options, cluster = owning.options._replace(keep=keep), (earlier and earlier.cluster) or None
+    options = owning.options._replace(keep=keep)
+    cluster = (earlier and earlier.cluster) or None
     with Progress(bundle.index, evidence, allowed, verbose) as progress:
         made, outcome = carry_out(
             session, RunRequest(bundle, evidence, options, resumption, cluster), progress

@@ -89,7 +89,8 @@ def _images(
     inputs: Inputs, path: Path, extra: list[str], everything: bool
 ) -> tuple[list[Wanted], list[Wanted]]:
     """Those to revisit, and those that no lock has."""
-    sources, problems = sources_of(inputs), Problems()
+    sources = sources_of(inputs)
+    problems = Problems()
     lock = read_locks([document for layer in sources.layers for document in layer.locks], problems)
     problems.stop_on_errors()
     own = [
@@ -133,9 +134,11 @@ def images_command(
     Example:
       aicr-compile images out --registry-mirror nvcr.io=registry.example | xargs -L1 crane copy
     """
-    index, mirrors = StoredBundle(folder).index, Mirrors(pairs("--registry-mirror", registry_mirror))
+    index = StoredBundle(folder).index
+    mirrors = Mirrors(pairs("--registry-mirror", registry_mirror))
     lines = []
-    for image in (parse_image(text, str(folder)) for text in index.images):
+    for text in index.images:
+        image = parse_image(text, str(folder))
         source = image._replace(tag="") if image.digest and (no_tags or registry_mirror) else image
         if not registry_mirror:
             lines.append(f"{source}\n")

@@ -75,16 +75,15 @@ def plan_sources(options: Options, sources: Sources) -> Planned:
         Located.of(options.render.runtime_image, RUNTIME_IMAGE),
         *replaced_images(options.render).values(),
     ]
-    for image in (image for image in given if image.text):
-        with problems.gathering():
-            parse_image(image.text, image.at)
+    for image in given:
+        if image.text:
+            with problems.gathering():
+                parse_image(image.text, image.at)
     lock = read_locks([document for layer in sources.layers for document in layer.locks], problems)
     traits = {name: workload.traits for name, workload in WORKLOADS.items()}
     own_runtimes = {name: runtime for layer in sources.layers for name, runtime in layer.runtimes.items()}
-    means, fleet = (
-        Means(catalog, traits, sources.parsers, own_runtimes),
-        Fleet(inventory, sources.previous_report),
-    )
+    means = Means(catalog, traits, sources.parsers, own_runtimes)
+    fleet = Fleet(inventory, sources.previous_report)
     plan = make_plan(recipe, means, fleet, options.checks, options.nodes, problems)
     return Planned(resolved, lock, plan)
 
@@ -99,8 +98,9 @@ def compile_sources(options: Options, sources: Sources) -> Compiled:
         catalog, options.render, plan.placement, retest, campaign.step if campaign else 0, problems
     )
     drafts = draft_checks(context, plan.runs)
-    for draft in (draft for draft in drafts.values() if draft.is_whole):
-        check_draft(draft.manifest, problems)
+    for draft in drafts.values():
+        if draft.is_whole:
+            check_draft(draft.manifest, problems)
     problems.stop_on_errors()
     templates = render_templates(context, plan.runs, plan.nodes, drafts)
     trainer = render_trainer(sources.trainer_manifests, problems)
@@ -111,7 +111,8 @@ def compile_sources(options: Options, sources: Sources) -> Compiled:
     trainer_objects = [pin_object(manifest, pinner).plain() for manifest in trainer]
 
     # Validate every object of every run.
-    runs, validator = stamp_runs(templates, options.render.run_id), Validator(sources.crds, problems)
+    runs = stamp_runs(templates, options.render.run_id)
+    validator = Validator(sources.crds, problems)
     for run in runs:
         for manifest, source in run.with_sources():
             validator.check(manifest, source)
@@ -125,8 +126,9 @@ def compile_sources(options: Options, sources: Sources) -> Compiled:
         options.output, options.render, bool(plan.sweep), problems
     )
     compiled = Compiled(recipe, plan, runs, trainer_objects, pinner, output_format, problems)
-    for manifest in (item for objects in compiled.extras.objects.values() for item in objects):
-        validator.check(manifest)
+    for objects in compiled.extras.objects.values():
+        for manifest in objects:
+            validator.check(manifest)
 
     for name in sorted(options.checks.parameters.keys() - plan.used_parameters):
         problems.warn(f"--set {name}", f"no run of this bundle uses the parameter {name!r}")

@@ -57,7 +57,8 @@ def _build(text: str) -> int | None:
 def _holds(term: Term, actual: str) -> bool:
     if not term.operator:
         return actual == term.value
-    have, want = _version(actual), _version(term.value)
+    have = _version(actual)
+    want = _version(term.value)
     if term.operator not in _ORDER:
         if have and want and "." in term.value:
             return ((*have, 0, 0)[:3] == (*want, 0, 0)[:3]) == (term.operator == "==")
@@ -65,7 +66,8 @@ def _holds(term: Term, actual: str) -> bool:
     if have is None or want is None:
         raise ExpressionError(f"the reading {actual!r} is not a version")
     shared = min(len(have), len(want))
-    have, want = have[:shared], want[:shared]
+    have = have[:shared]
+    want = want[:shared]
     if shared == 3 and have == want:
         have, want = (() if (build := _build(text)) is None else (build,) for text in (actual, term.value))
     return bool(_ORDER[term.operator](have, want))

@@ -130,7 +130,8 @@ class Located(Struct, eq=False):
 
     def setting(self, path: Sequence[str | int], item: "Located", remember: bool = True) -> "Located":
         """A copy with `item` at `path`. Missing maps on the way are made."""
-        copy, old = self.value.copy(), self.get(path[0])
+        copy = self.value.copy()
+        old = self.get(path[0])
         if path[1:]:
             fits = old and (old.is_map or (old.is_list and isinstance(path[1], int)))
             item = (old if old and fits else Located({}, item.at)).setting(path[1:], item, remember)

@@ -22,7 +22,8 @@ def _billionths(text: str) -> int | None:
     match = _QUANTITY.fullmatch(text)
     if not match:
         return None
-    fraction, suffix = match["fraction"] or "", match["suffix"] or ""
+    fraction = match["fraction"] or ""
+    suffix = match["suffix"] or ""
     digits = int(match["whole"] + fraction) << _BINARY.get(suffix, 0)
     power = 9 - len(fraction) + int(match["exponent"] or _DECIMAL.get(suffix, 0))
     return int(digits * 10**power if power >= 0 else -(-digits // 10**-power))

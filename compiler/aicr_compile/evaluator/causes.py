@@ -63,10 +63,15 @@ def outside_cause(record: RunRecord, check: CheckSpec) -> Finding | None:
 
 
 def _missing_model(record: RunRecord) -> Finding | None:
-    for item in (item for pod in record.pods for item in pod.containers if item.exit_code):
-        if why := item.message.partition(_NO_MODEL)[2].strip():
-            advice = "Check the model's name and revision, the route to its hub, and tokenSecret."
-            return Finding("model-missing", INCONCLUSIVE, f"the model could not be had: {why[:400]}", advice)
+    for pod in record.pods:
+        for item in pod.containers:
+            if not item.exit_code:
+                continue
+            if why := item.message.partition(_NO_MODEL)[2].strip():
+                advice = "Check the model's name and revision, the route to its hub, and tokenSecret."
+                return Finding(
+                    "model-missing", INCONCLUSIVE, f"the model could not be had: {why[:400]}", advice
+                )
     return None
 
 

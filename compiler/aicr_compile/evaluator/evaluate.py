@@ -65,7 +65,8 @@ def evaluate_bundle(
     if previous:
         refuse_foreign_report(previous, bundle)
     runs = [replace(run, thresholds=with_tolerance(run.thresholds, rules.tolerance)) for run in bundle.runs]
-    report, attempts = _blank_report(rules.strict), folder.attempts_of(runs)
+    report = _blank_report(rules.strict)
+    attempts = folder.attempts_of(runs)
     attempt = choose_attempt(attempts, rules.attempt)
     report.runs, records = judge_attempt(bundle, runs, folder, attempt, rules.strict)
     report.attempts = [
@@ -79,15 +80,17 @@ def evaluate_bundle(
 
     clusters = [record.cluster for record in sorted(records, key=lambda record: record.finished_at)]
     facts = {name: node for cluster in clusters for name, node in cluster.nodes.items()}
-    report.bundle_digest, report.criteria = bundle.digest, bundle.criteria
+    report.bundle_digest = bundle.digest
+    report.criteria = bundle.criteria
     report.simulated = any(SIMULATED in node.labels for node in facts.values())
     report.constraints = _constraints(bundle.constraints, rules.snapshot, clusters)
     if not rules.attempt and not previous and (unclaimed := folder.unclaimed()):
         report.notes.append(f"no run of this bundle matches the evidence in {abbreviate(unclaimed)}")
     if previous and bundle.sweep:
         add_earlier_rounds(report, previous, bundle.sweep, rules.tolerance)
-    for entry in report.runs if rules.max_age else ():
-        discount_if_old(entry, rules.max_age or 0, time.time())
+    if rules.max_age:
+        for entry in report.runs:
+            discount_if_old(entry, rules.max_age, time.time())
     if bundle.sweep:
         _add_fleet(report, bundle, bundle.sweep, previous, look_ahead)
     report.runs += map(reported_skip, bundle.skipped)
@@ -96,7 +99,8 @@ def evaluate_bundle(
 
 def evaluate_bare_logs(logs: Iterable[tuple[str, Iterable[bytes]]], check: BareCheck) -> Report:
     """The report on programs' output alone. Each log comes with its name."""
-    report, metrics = _blank_report(strict=False), {metric["name"]: metric for metric in check.demand.metrics}
+    report = _blank_report(strict=False)
+    metrics = {metric["name"]: metric for metric in check.demand.metrics}
     for name, chunks in logs:
         judgement = judge_output(check.parser, Output(chunks), check.demand)
         entry = reported_run(name, check.name, check.thresholds, judgement.findings, judgement)

@@ -64,7 +64,8 @@ class EvidenceFolder:
                 )
                 told.started_at = min(told.started_at, record.started_at)
                 if record.finished_at >= told.ended_at:
-                    told.ended_at, told.cluster = record.finished_at, record.cluster.identity
+                    told.ended_at = record.finished_at
+                    told.cluster = record.cluster.identity
         if any((own := self._by_folder.get(run.namespace)) and own.log and not own.record for run in runs):
             attempts.setdefault(UNRECORDED, Attempt(1, UNRECORDED, "", []))
         return sorted(
@@ -73,7 +74,8 @@ class EvidenceFolder:
 
     def find(self, run: RunSpec, attempt: Attempt) -> Evidence | None:
         """What counts for this run in that attempt; or else what looks as if it did, with a refusal."""
-        own, of_this_run = self._by_folder.get(run.namespace), self._by_digest[run.workload_digest]
+        own = self._by_folder.get(run.namespace)
+        of_this_run = self._by_digest[run.workload_digest]
         self._claimed.update(evidence.folder for evidence in of_this_run)
         # With no ids to go by, only what has not been moved aside can be of the latest.
         counting = [
@@ -155,7 +157,8 @@ def read_evidence(folder: Path, name: str) -> Evidence:
     try:
         if folder.is_symlink():
             raise link_refused(folder)
-        log, path = launcher_log_in(folder), inside(folder, RECORD)
+        log = launcher_log_in(folder)
+        path = inside(folder, RECORD)
         return Evidence(name, read_record(path) if path.is_file() else None, log)
     except InputError as error:
         found = error.diagnostics[0]

@@ -28,7 +28,8 @@ def judge_fleet(
 ) -> None:
     """`report` holds the runs of this bundle, and of all before it."""
     earlier = {node.name: node for node in (previous and previous.nodes) or ()}
-    present, repaired = set(sweep.nodes), set(sweep.repaired or ())
+    present = set(sweep.nodes)
+    repaired = set(sweep.repaired or ())
     # To repair a node that has left is to say that it is no longer part of the delivery.
     names = present | (earlier.keys() - repaired)
     groups = _groups(sweep, previous, names)
@@ -51,7 +52,8 @@ def judge_fleet(
         node.gone, node.left_out = node.name not in present or UNSET, left_out.get(node.name, UNSET)
         node.repaired_at = before.repaired_at if before else UNSET
         if node.name in repaired:
-            node.repaired_at, before = (sweep.campaign.step if sweep.campaign else sweep.retest), None
+            node.repaired_at = sweep.campaign.step if sweep.campaign else sweep.retest
+            before = None
         if shortage := shortages.get(node.name) or (before and before.shortage):
             report.causes.append(_short_of_devices(node, shortage))
     if step := sweep.campaign:
@@ -71,7 +73,9 @@ def _groups(sweep: Sweep, previous: Report | None, names: set[str]) -> list[Node
 
 
 def _short_of_devices(node: ReportedNode, shortage: str) -> ReportedCause:
-    node.status, node.reason, node.shortage = "faulty", shortage, shortage
+    node.status = "faulty"
+    node.reason = shortage
+    node.shortage = shortage
     advice = f"Have the missing devices reseated or replaced. {AFTER_A_REPAIR}"
     return ReportedCause("node", "", [node.name], [], [], f"{node.name}: {shortage}", advice)
 

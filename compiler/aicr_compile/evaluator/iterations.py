@@ -62,7 +62,8 @@ class Iterations:
             for match in _START.finditer(data):
                 yield data[position : match.start()]
                 yield Mark(int(match[1]), int(match[2]))
-                position, self.end = match.end(), None
+                position = match.end()
+                self.end = None
             if end := _END.search(data, position):
                 self.end = Mark(int(end[1]), int(end[2]))
         yield data[position:] if position else data

@@ -48,7 +48,8 @@ def judge_output(parser: Parser, output: Output, demand: Demand, cause: Finding 
     """`cause` is what ended the run from outside. It outranks whatever the output then said of its end."""
     if output.log is None or not parser.repeats:
         return _led_by(cause, _judge_once(parser, output, demand))
-    split, rounds = Iterations(output.log), list[Iteration]()
+    split = Iterations(output.log)
+    rounds = list[Iteration]()
     worst: Judgement | None = None
     for start, lines_before, log in split:
         judgement = _judge_once(parser, output._replace(log=log, exit=None if start else output.exit), demand)

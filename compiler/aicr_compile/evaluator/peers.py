@@ -103,7 +103,9 @@ def flag_outliers(runs: Sequence[ReportedRun], layouts: Mapping[str, Layout]) ->
         run.outlier = UNSET
         if run.verdict == PASS and (figure := run.figure) is not None:
             peers[likeness(run, layouts[run.check])].append((run, figure))
-    for group in (group for group in peers.values() if len(group) >= 5):
+    for group in peers.values():
+        if len(group) < 5:
+            continue
         middle = median(figure for _, figure in group)
         spread = median(abs(figure - middle) for _, figure in group) / 0.6745
         # A very even fleet has almost no spread, so a run must also be 5% off to count.

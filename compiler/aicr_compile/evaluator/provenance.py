@@ -28,7 +28,8 @@ class WatchedLog:
     """A log that is hashed and searched for marks as a parser reads it, since it may be gigabytes."""
 
     def __init__(self, path: Path) -> None:
-        self._path, self._digest = path, hashlib.sha256()
+        self._path = path
+        self._digest = hashlib.sha256()
         self._named: set[str] = set()
         self.chunks = self._searched()
 
@@ -54,7 +55,8 @@ class WatchedLog:
         """Reads whatever the parser has left."""
         for _ in self.chunks:
             pass
-        digest, recorded = self._digest.hexdigest(), record.logs.get(LAUNCHER_LOG) if record else None
+        digest = self._digest.hexdigest()
+        recorded = record.logs.get(LAUNCHER_LOG) if record else None
         if others := self._named - {namespace}:
             return Provenance(digest, refusal=f"its log is that of the run in {min(others)}")
         if recorded and recorded != digest and recorded != self._hash_without_returns():

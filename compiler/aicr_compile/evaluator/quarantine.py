@@ -26,11 +26,17 @@ _AFTERWARDS = (
 def quarantine_files(evaluation: Evaluation, bundle: Bundle) -> dict[str, str]:
     """A patch for each faulty node, and a README, by their file names."""
     failures: dict[str, list[ReportedRun]] = defaultdict(list)
-    for run in (run for run in evaluation.report.runs if run.verdict == "fail" and not run.is_superseded):
+    for run in evaluation.report.runs:
+        if run.verdict != "fail" or run.is_superseded:
+            continue
         for name in run.nodes:
             failures[name].append(run)
-    files, rows, commands = {}, [], []
-    for node in (node for node in evaluation.report.nodes or () if node.status == "faulty"):
+    files = {}
+    rows = []
+    commands = []
+    for node in evaluation.report.nodes or ():
+        if node.status != "faulty":
+            continue
         runs = [run for run in failures[node.name] if node.checks.get(run.check) == "faulty"]
         facts = evaluation.node_facts.get(node.name, NodeFacts())
         patch, action = _patch(node.name, _one_gpu(node.name, runs), bundle.hami.get(node.name), facts)

@@ -55,7 +55,8 @@ def add_earlier_rounds(report: Report, previous: Report, sweep: Sweep, tolerance
             item.with_tolerance(min(item.tolerance, usual)) for item in run.thresholds
         ]
 
-    current, repaired = {run.workload_digest for run in report.runs}, set(sweep.repaired or ())
+    current = {run.workload_digest for run in report.runs}
+    repaired = set(sweep.repaired or ())
     earlier = []
     for run in previous.runs:
         if run.verdict != "skipped" and run.workload_digest not in current:  # No run counts twice.

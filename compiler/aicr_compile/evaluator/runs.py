@@ -43,7 +43,8 @@ def judge_run(bundle: Bundle, run: RunSpec, evidence: Evidence | None) -> Judged
 def _judge(bundle: Bundle, run: RunSpec, evidence: Evidence | None) -> Judged:
     if not evidence or not (evidence.record or evidence.log):
         return Judged(without_evidence(run, evidence))
-    log, record = WatchedLog(evidence.log) if evidence.log else None, evidence.record
+    log = WatchedLog(evidence.log) if evidence.log else None
+    record = evidence.record
     chunks = log.chunks if log else None
     entry = _judge_record(bundle, run, chunks, record) if record else _judge_log_alone(bundle, run, chunks)
     found = log.provenance(record.namespace if record else run.namespace, record) if log else None
@@ -72,14 +73,18 @@ def without_evidence(run: RunSpec, refused: Evidence | None) -> ReportedRun:
         advice = f"Run it, collect it, or save its log as {run.namespace}/{LAUNCHER_LOG}."
         finding = Finding("evidence-missing", INCONCLUSIVE, "there is no evidence of this run", advice)
     entry = reported_run(run.name, run.check, run.thresholds, [finding])
-    entry.evidence, entry.images = "none", []
+    entry.evidence = "none"
+    entry.images = []
     return _identified(entry, run)
 
 
 def _identified(entry: ReportedRun, run: RunSpec) -> ReportedRun:
-    entry.namespace, entry.workload_digest = run.namespace, run.workload_digest
+    entry.namespace = run.namespace
+    entry.workload_digest = run.workload_digest
     entry.transport, entry.nodes = run.transport, run.nodes or entry.nodes
-    entry.stage, entry.gpus_per_node, entry.max_bytes = run.stage, run.gpus_per_node, run.max_bytes or UNSET
+    entry.stage = run.stage
+    entry.gpus_per_node = run.gpus_per_node
+    entry.max_bytes = run.max_bytes or UNSET
     return entry
 
 
@@ -95,7 +100,9 @@ def _judge_log_alone(bundle: Bundle, run: RunSpec, log: Iterable[bytes] | None) 
     message = f"the evidence is only {LAUNCHER_LOG}: nothing shows which nodes or image ran"
     findings = [*judgement.findings, Finding("log-only", NOTE, message)]
     entry = reported_run(run.name, run.check, run.thresholds, findings, judgement)
-    entry.evidence, entry.images, entry.nodes = "log-only", [], run.nodes
+    entry.evidence = "log-only"
+    entry.images = []
+    entry.nodes = run.nodes
     add_gpus(entry, judgement.reading, None, run.node_count == 1)
     return entry
 
@@ -107,7 +114,8 @@ def _judge_record(
     output = Output(log, causes.own_exit(record, run, check), record, run.nodes)
     cause = causes.outside_cause(record, check)
     judgement = judge_output(_parser_of(check), output, bundle.demand_of(run), cause)
-    findings, reading = pods.with_node_names(judgement.findings, record), judgement.reading
+    findings = pods.with_node_names(judgement.findings, record)
+    reading = judgement.reading
     if check.saving.own_pods and not cause and not reading.ending and not reading.explains_exit:
         failure = causes.job_failure(record, run, check, reading.exit_status)
         findings = [failure, *findings] if failure and failure.verdict == NOTE else led_by(failure, findings)
@@ -118,8 +126,10 @@ def _judge_record(
     findings += pods.placement(run, record, check.saving)
 
     entry = reported_run(run.name, run.check, run.thresholds, findings, judgement)
-    entry.evidence, entry.images = "full", pods.images_that_ran(run, record, check.saving)
-    entry.started_at, entry.finished_at = record.started_at or UNSET, record.finished_at or UNSET
+    entry.evidence = "full"
+    entry.images = pods.images_that_ran(run, record, check.saving)
+    entry.started_at = record.started_at or UNSET
+    entry.finished_at = record.finished_at or UNSET
     entry.nodes = sorted({pod.node for pod in record.workers})
     if reading.misplaced or pods.strayed(run, record):
         entry.misplaced = True

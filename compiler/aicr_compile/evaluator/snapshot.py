@@ -55,7 +55,8 @@ class Snapshot:
 
     def _labelled(self, key: str) -> dict[str, set[str]]:
         """Nodes by the label's value. A label with several values is stored once for each, as `key.value`."""
-        subtype, found = self._subtype("NodeTopology", "label"), {}
+        subtype = self._subtype("NodeTopology", "label")
+        found = {}
         for stored, text in (subtype.strings("data") if subtype else {}).items():
             value, _, nodes = text.partition("|")
             if stored in (key, f"{key}.{value}"):

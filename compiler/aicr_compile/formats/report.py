@@ -270,10 +270,11 @@ class Report(Model):
         found = {}
         if self.campaign and not self.campaign.done:
             found["the campaign is done"] = f"the campaign is not done: step {self.campaign.step + 1} follows"
-        for stage in self.campaign.stages if self.campaign and self.campaign.done else ():
-            if stage.missing:
-                message = f"{count(len(stage.missing), 'node')} did not pass the stage {stage.name}"
-                found[f"every node passed {stage.name}"] = f"{message}: {abbreviate(stage.missing)}"
+        if self.campaign and self.campaign.done:
+            for stage in self.campaign.stages:
+                if stage.missing:
+                    message = f"{count(len(stage.missing), 'node')} did not pass the stage {stage.name}"
+                    found[f"every node passed {stage.name}"] = f"{message}: {abbreviate(stage.missing)}"
         if self.strict and any(run.no_floor and run.verdict == "pass" for run in self.runs):
             found["every run had a floor"] = "--strict takes no run that had no floor"
         return found

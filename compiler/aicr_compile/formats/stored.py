@@ -56,7 +56,8 @@ class StoredBundle:
                 item for item in objects if (dig(item, "kind"), dig(item, "metadata", "name")) == (kind, name)
             ]
 
-        namespaces, jobs = named("Namespace", run.namespace), named(run.kind, run.job_name)
+        namespaces = named("Namespace", run.namespace)
+        jobs = named(run.kind, run.job_name)
         within = [item for item in objects if item not in namespaces]
         homes = {str(dig(item, "metadata", "namespace")) for item in within}
         if len(namespaces) != 1 or len(jobs) != 1 or homes != {run.namespace}:

@@ -51,7 +51,8 @@ class Threshold(Model):
 
 def parse_threshold(text: str, at: Position | str, metric: Metric) -> Threshold:
     """From text such as `>= 300 GB/s`, with no tolerance yet."""
-    unit, default_operator = metric.get("unit", ""), metric.get("operator", ">=")
+    unit = metric.get("unit", "")
+    default_operator = metric.get("operator", ">=")
     example = (
         f"write it like '{default_operator} 300 {unit}'"
         if unit

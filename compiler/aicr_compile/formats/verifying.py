@@ -44,7 +44,9 @@ class _Model:
     """A run that was parsed, and where its objects name its namespace and its nodes."""
 
     def __init__(self, bundle: StoredBundle, run: RunSpec, objects: list[Json]) -> None:
-        self._checksums, self._run, self._objects = bundle.checksums, run, objects
+        self._checksums = bundle.checksums
+        self._run = run
+        self._objects = objects
         self._emitter = Emitter(objects)
         self._mentions = [
             (path, text) for path, text in strings_in(objects) if run.namespace in text or text in run.nodes

@@ -21,7 +21,8 @@ _NOTE = "org.opencontainers.image."
 def push_bundle(bundle: StoredBundle, repository: str, tag: str, source: str) -> str:
     """Returns the artifact's digest."""
     config_type, layer_type = _ARGOCD if bundle.index.format == "argocd" else _FLUX
-    config, layer = b"{}", _archive(bundle)
+    config = b"{}"
+    layer = _archive(bundle)
     manifest = {
         "schemaVersion": 2,
         "mediaType": OCI_MANIFEST,

@@ -25,7 +25,8 @@ def find_credential(registry: str) -> Credential | None:
     path = Path(os.environ.get("DOCKER_CONFIG") or Path.home() / ".docker") / "config.json"
     if not path.is_file():
         return None
-    config, server = read_json(path), _HUB if registry == "docker.io" else registry
+    config = read_json(path)
+    server = _HUB if registry == "docker.io" else registry
     helper = _for_host(dig_map(config, "credHelpers"), server) or dig(config, "credsStore")
     if helper and (found := _ask_helper(str(helper), server, path)):
         return found

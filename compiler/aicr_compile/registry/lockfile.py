@@ -15,7 +15,8 @@ _NEW = f"kind: ImageLock\nformatVersion: {FORMAT_VERSION}\n"
 
 def record_digests(path: Path, found: Mapping[str, Resolved]) -> None:
     yaml = YAML()
-    yaml.preserve_quotes, yaml.width = True, 4096
+    yaml.preserve_quotes = True
+    yaml.width = 4096
     yaml.indent(mapping=2, sequence=4, offset=2)
     text = read_text(path) if path.exists() else ""
     if yaml.load(text) is None:  # nothing yet, or only comments

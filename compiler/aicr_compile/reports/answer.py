@@ -84,7 +84,9 @@ def causes_of(report: Report) -> list[ReportedCause]:
     if report.causes is not UNSET:
         return report.causes
     failures = defaultdict(list)
-    for run in (run for run in report.runs if run.verdict == "fail"):
+    for run in report.runs:
+        if run.verdict != "fail":
+            continue
         for name in run.nodes:
             failures[name].append(run.name)
     return [
@@ -125,8 +127,9 @@ def _not_tested(report: Report) -> Iterator[str]:
         f"{run.check}: {run.reasons[0]}" for run in report.runs if run.verdict == "skipped" and run.reasons
     )
     untested = defaultdict(list)
-    for node in (node for node in report.nodes or () if node.status == "untested"):
-        untested[node.reason].append(node.name)
+    for node in report.nodes or ():
+        if node.status == "untested":
+            untested[node.reason].append(node.name)
     for reason, names in list(untested.items())[:5]:
         yield f"{abbreviate(names)}: {reason}"
     if others := sum(map(len, list(untested.values())[5:])):
@@ -158,11 +161,15 @@ def _troubles(report: Report) -> list[Trouble]:
 
     explained = {run.name for trouble in troubles for run in trouble.runs}
     others: dict[tuple[str, ...], list[ReportedRun]] = defaultdict(list)
-    for run in (run for run in report.runs if run.name not in explained and not run.is_superseded):
+    for run in report.runs:
+        if run.name in explained or run.is_superseded:
+            continue
         if run.verdict == "fail" or (run.verdict == "inconclusive" and not run.previous):
             others[run.verdict, *_kind_of(run)].append(run)
     troubles += (_of_runs(others[kind], report) for kind in sorted(others))
-    for item in (item for item in report.constraints if item.status == "fail"):
+    for item in report.constraints:
+        if item.status != "fail":
+            continue
         title = f"The constraint {item.name} {item.expected} is not met"
         troubles.append(Trouble("fail", title, [item.detail], [], "Change the cluster, or the recipe."))
     return troubles

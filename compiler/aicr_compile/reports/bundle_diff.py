@@ -43,7 +43,9 @@ def compare(old: StoredBundle, new: StoredBundle) -> Difference:
         change: [] for change in _changes(_bundle_fields(old.index), _bundle_fields(new.index))
     }
     restarted = []
-    for name in (name for name in after if name in before):
+    for name in after:
+        if name not in before:
+            continue
         if before[name] == after[name]:
             continue
         read_objects = before[name].objects_digest != after[name].objects_digest
@@ -109,22 +111,23 @@ def _run_fields(bundle: StoredBundle, run: RunSpec, read_objects: bool) -> dict[
     }
     fields["nodes"] = ", ".join(run.nodes) or "by selector"
     fields |= {f"threshold[{item.metric}]": item.describe() for item in run.thresholds}
-    for manifest in bundle.objects(run).in_order() if read_objects else ():
-        for field, value in _flatten(manifest, manifest["kind"]):
-            # The nodes, the wave and the gate's thresholds are told above, once.
-            if not any(
-                word in field for word in (".matchFields", ".nodeNames", "AICR_GATE_DEMAND", *_SCHEDULING)
-            ):
-                field = field.replace(".spec.template.spec.replicatedJobs", "").replace(
-                    ".template.spec.template.spec", ""
-                )
-                fields[field] = value.replace(run.namespace, "NAMESPACE")
-        if not run.nodes:
-            fields |= {
-                field: value
-                for field, value in _flatten(manifest, manifest["kind"])
-                if ".matchFields" in field
-            }
+    if read_objects:
+        for manifest in bundle.objects(run).in_order():
+            for field, value in _flatten(manifest, manifest["kind"]):
+                # The nodes, the wave and the gate's thresholds are told above, once.
+                if not any(
+                    word in field for word in (".matchFields", ".nodeNames", "AICR_GATE_DEMAND", *_SCHEDULING)
+                ):
+                    field = field.replace(".spec.template.spec.replicatedJobs", "").replace(
+                        ".template.spec.template.spec", ""
+                    )
+                    fields[field] = value.replace(run.namespace, "NAMESPACE")
+            if not run.nodes:
+                fields |= {
+                    field: value
+                    for field, value in _flatten(manifest, manifest["kind"])
+                    if ".matchFields" in field
+                }
     return fields
 
 

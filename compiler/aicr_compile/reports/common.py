@@ -118,7 +118,8 @@ def facts(run: ReportedRun) -> Iterator[tuple[str, str]]:
 
 def _over_time(iterations: Sequence[ReportedIteration]) -> str:
     """The worst of each tenth of a burn-in."""
-    size, told = math.ceil(len(iterations) / 10), []
+    size = math.ceil(len(iterations) / 10)
+    told = []
     for start in range(0, len(iterations), size):
         worst = min(iterations[start : start + size], key=lambda item: (item.verdict, item.figure or 0))
         shown = "" if worst.figure is None else f"{worst.figure:.6g}"
@@ -176,8 +177,9 @@ def other_cases(report: Report) -> Iterator[Case]:
     for group in report.groups or ():
         verdict = {"healthy": "pass", "untested": "skipped"}.get(group.status, "fail")
         yield Case("groups", group.id, verdict, f"{group.status}: {group.reason}")
-    for demand, message in report.unfinished_business().items() if report.verdict == "inconclusive" else ():
-        yield Case("coverage", demand, "inconclusive", message)
+    if report.verdict == "inconclusive":
+        for demand, message in report.unfinished_business().items():
+            yield Case("coverage", demand, "inconclusive", message)
     if report.verdict == "inconclusive" and (
         skipped := [run.check for run in report.runs if run.verdict == "skipped"]
     ):

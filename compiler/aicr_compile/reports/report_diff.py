@@ -96,7 +96,9 @@ def compare_reports(old: Report, new: Report, regression: float) -> ReportDiff:
 
 
 def _changed(kind: Kind, old: Mapping[str, str], new: Mapping[str, str]) -> Iterator[Change]:
-    for name in (name for name in new if name in old and old[name] != new[name]):
+    for name in new:
+        if name not in old or old[name] == new[name]:
+            continue
         ranked = kind in ("verdict", "status")
         worse = ranked and _BEST_FIRST.index(new[name]) > _BEST_FIRST.index(old[name])
         yield Change(kind, name, old[name], new[name], worse)
@@ -144,7 +146,8 @@ _Subject = tuple[str, str, str, str, int]  # the first fields of a Regression
 
 def _like_figures(old: Report, new: Report) -> Iterator[tuple[Regression, int]]:
     """Each with 1 if more is better, and else -1. The best counts, so that a slow partner costs nothing."""
-    before, after = _figures(old), _figures(new)
+    before = _figures(old)
+    after = _figures(new)
     for subject, (sign, now) in after.items():
         found = []
         for like, figures in now.items():
@@ -163,12 +166,15 @@ def _like_figures(old: Report, new: Report) -> Iterator[tuple[Regression, int]]:
 
 def _figures(report: Report) -> dict[_Subject, tuple[int, dict[_Like, list[float]]]]:
     found: dict[_Subject, tuple[int, dict[_Like, list[float]]]] = {}
-    own, chains = Figures(report), defaultdict(list)
+    own = Figures(report)
+    chains = defaultdict(list)
     for group in sorted(report.groups or (), key=lambda group: -len(group.path)):
         members = frozenset(group.nodes)
         for name in members:
             chains[name].append((group.label, members))
-    for run in (run for run in report.runs if run.verdict == "pass"):
+    for run in report.runs:
+        if run.verdict != "pass":
+            continue
         holding = (
             label for label, members in chains[min(run.nodes, default="")] if members.issuperset(run.nodes)
         )

@@ -20,7 +20,8 @@ def _cell(text: str) -> str:
 
 def _node_columns(report: Report) -> dict[str, dict[str, str | float]]:
     """Each check's figure, each level's group, the faulty GPU and the next step; each by node."""
-    figures, names = Figures(report), [node.name for node in report.nodes or ()]
+    figures = Figures(report)
+    names = [node.name for node in report.nodes or ()]
     columns: dict[str, dict[str, str | float]] = {}
     for check in figures.measures:
         found = ((name, figures.of_node(name, check)) for name in names)

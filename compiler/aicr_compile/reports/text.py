@@ -30,7 +30,8 @@ Section = Iterable[str]
 
 def render(report: Report, style: Style) -> str:
     """The whole report, in this format."""
-    answer, pen = answer_of(report), _Pen(style)
+    answer = answer_of(report)
+    pen = _Pen(style)
     verdict = pen.paint(report.verdict, _wrap(report.summary, f"{report.verdict.upper()}: "))
     body = _fleet(report, answer, pen) if report.nodes is not UNSET else _runs(report, answer, pen)
     sections = [[SIMULATED] if report.simulated else [], verdict, pen.head(answer), *body]
@@ -42,7 +43,8 @@ def render(report: Report, style: Style) -> str:
 def _fleet(report: Report, answer: Answer, pen: "_Pen") -> Iterator[Section]:
     shown = answer.troubles if pen.verbose else answer.troubles[:MOST_TROUBLES]
     yield from map(pen.trouble, shown)
-    runs, nodes = noteworthy(report), unsettled_nodes(report)
+    runs = noteworthy(report)
+    nodes = unsettled_nodes(report)
     if not pen.verbose:
         yield _constraints(report, "warning")
         if runs or nodes:
@@ -67,7 +69,10 @@ def _runs(report: Report, answer: Answer, pen: "_Pen") -> Iterator[Section]:
         yield from (_table(runs), *map(_details, runs), _constraints(report))
         return
     yield _table(runs[:MOST_RUNS])
-    for first, *alike in (trouble.runs for trouble in answer.troubles if trouble.runs):
+    for trouble in answer.troubles:
+        if not trouble.runs:
+            continue
+        first, *alike = trouble.runs
         others = abbreviate(run.name for run in alike)
         yield [*_details(first), *_wrap(others, f"  {count(len(alike), 'more run')} like it: ", 4)]
     yield from (_details(run) for run in runs[:MOST_RUNS] if run.verdict in ("pass", "skipped"))
@@ -112,7 +117,8 @@ def _label(name: str) -> str:
 
 
 def _wrap(text: str, first: str, indent: int | None = None) -> list[str]:
-    hanging, words = " " * (len(first) if indent is None else indent), " ".join(printable(text).split())
+    hanging = " " * (len(first) if indent is None else indent)
+    words = " ".join(printable(text).split())
     return textwrap.wrap(
         words, WIDTH, initial_indent=printable(first), subsequent_indent=hanging, break_on_hyphens=False
     )

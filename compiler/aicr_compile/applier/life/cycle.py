@@ -180,7 +180,8 @@ def _pull_checked(life: Life, result: Result, view: View, terms: Terms) -> Life:
 
 
 def _ended(life: Life, ending: Ending, view: View, terms: Terms) -> Life:
-    name, life = terms.run.name, life._replace(ending=ending).entering(Phase.SAVE, view)
+    name = terms.run.name
+    life = life._replace(ending=ending).entering(Phase.SAVE, view)
     if ending.outcome == "running":
         return life._replace(unfinished=f"{name} has not finished; --wait waits for it")
     if ending.is_finished or (ending.shortened and ending.shortened.like_runs >= ENOUGH_LIKE_RUNS):

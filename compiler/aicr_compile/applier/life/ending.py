@@ -124,7 +124,8 @@ def _is_settling(condition: Json, clocks: Clocks, view: View, terms: Terms) -> b
     """Whether something that belongs to a job's end is still to come."""
     if terms.duty is Duty.LOOK or view.stop or clocks.ended_at is None:
         return False
-    waited, succeeded = view.now - clocks.ended_at, condition["type"] == terms.check.job.succeeded
+    waited = view.now - clocks.ended_at
+    succeeded = condition["type"] == terms.check.job.succeeded
     # The watch of the pods may be a moment behind that of their job.
     if waited < 2 and any(is_judged(pod, terms.check.saving) and is_live(pod) for pod in view.pods):
         return True

@@ -57,7 +57,8 @@ def _trouble(pod: Json) -> Trouble | None:
             "Unschedulable",
         ):
             return Trouble("stuck", f"cannot be scheduled: {condition.get('message', 'Unschedulable')}")
-    node, phase = dig(pod, "spec", "nodeName"), dig(pod, "status", "phase")
+    node = dig(pod, "spec", "nodeName")
+    phase = dig(pod, "status", "phase")
     if node and phase == "Pending" and not container_statuses(pod):
         return Trouble("stuck", f"is bound to the node {node}, and no kubelet there has taken it up")
     if phase == "Running" and _has_lost_its_node(pod):

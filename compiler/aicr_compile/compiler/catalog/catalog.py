@@ -41,7 +41,8 @@ class Catalog:
 
     def compose(self, *parts: Located) -> Located:
         """The parts merged in order, each after the pieces that it uses. A piece counts once."""
-        merged, used = Located({}, parts[0].at), set()
+        merged = Located({}, parts[0].at)
+        used = set()
 
         def add(part: Located, path: tuple[str, ...]) -> None:
             nonlocal merged
@@ -103,18 +104,20 @@ class Catalog:
                 for key, value in holder.map("parameters").items():
                     expect(Located.of(key, value.key_at), "parameters")
             _check_check(check, problems)
-        for stage in (stage for campaign in self["campaigns"].values() for stage in campaign.list("stages")):
-            expect(stage.get("check"), "checks")
-            expect(stage.get("campaign"), "campaigns")
-            if sum(bool(stage.get(key)) for key in ("check", "fromRecipe", "campaign")) != 1:
-                problems.error(stage.at, "a stage needs just one of `check`, `fromRecipe` and `campaign`")
-            elif stage.get("campaign") and len(stage.map()) > 1:
-                problems.error(stage.at, "a stage that names a `campaign` takes its stages as they are")
+        for campaign in self["campaigns"].values():
+            for stage in campaign.list("stages"):
+                expect(stage.get("check"), "checks")
+                expect(stage.get("campaign"), "campaigns")
+                if sum(bool(stage.get(key)) for key in ("check", "fromRecipe", "campaign")) != 1:
+                    problems.error(stage.at, "a stage needs just one of `check`, `fromRecipe` and `campaign`")
+                elif stage.get("campaign") and len(stage.map()) > 1:
+                    problems.error(stage.at, "a stage that names a `campaign` takes its stages as they are")
         for floor in self["floors"].values():
             expect(floor["check"], "checks")
             known = self.checks[name].metrics if (name := floor.string("check")) in self.checks else []
-            for metric in floor.map("values").keys() - {metric["name"] for metric in known} if known else ():
-                problems.error(floor["values"][metric].key_at, f"{name} has no metric {metric!r}")
+            if known:
+                for metric in floor.map("values").keys() - {metric["name"] for metric in known}:
+                    problems.error(floor["values"][metric].key_at, f"{name} has no metric {metric!r}")
         for row in self["qualifications"].values():
             expect(row["check"], "checks")
             expect(row.get("runtime"), "runtimes")

@@ -101,7 +101,8 @@ def typed(name: str, declaration: Located, given: Located) -> Located:
     elif given.is_list or given.is_map:
         raise refuse("a single value")
     elif kind == "integer":
-        low, high = declaration.data("minimum", default=0), declaration.data("maximum", default=2**31 - 1)
+        low = declaration.data("minimum", default=0)
+        high = declaration.data("maximum", default=2**31 - 1)
         if (
             not re.fullmatch("[0-9]{1,10}", given.text.strip())
             or not low <= (value := int(given.text)) <= high

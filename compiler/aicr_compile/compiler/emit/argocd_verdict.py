@@ -85,7 +85,8 @@ def verdict_objects(
         "containers": [container],
         "volumes": [{"name": "runs", "configMap": {"name": name}}],
     }
-    inside, rbac = {"name": name, "namespace": name}, "rbac.authorization.k8s.io"
+    inside = {"name": name, "namespace": name}
+    rbac = "rbac.authorization.k8s.io"
     return [
         {
             "apiVersion": "v1",

@@ -50,8 +50,13 @@ class Compiled:
         output_format: Format,
         problems: Problems,
     ) -> None:
-        self.recipe, self.runs, self.pinner, self.problems = recipe, runs, pinner, problems
-        self.plan, self._trainer, self._format = plan, trainer, output_format
+        self.recipe = recipe
+        self.runs = runs
+        self.pinner = pinner
+        self.problems = problems
+        self.plan = plan
+        self._trainer = trainer
+        self._format = output_format
         self._stamps = list(dict.fromkeys(run.stamp for run in runs))
         self._objects = {run.planned.name: self._marked(run) for run in runs}
         self._emitter = Emitter(stamp.objects.in_order() for stamp in self._stamps)
@@ -74,7 +79,8 @@ class Compiled:
     @cached_property
     def index(self) -> Bundle:
         """What bundle.json holds."""
-        templates, render = [stamp.template for stamp in self._stamps], self._format.render
+        templates = [stamp.template for stamp in self._stamps]
+        render = self._format.render
         transports = filter(None, (template.check.qualified.transport for template in templates))
         runs = [
             replace(
@@ -205,7 +211,8 @@ class Compiled:
         components = {item.string("name") for item in self.recipe.list("componentRefs") if is_enabled(item)}
         spec = TrainerSpec(declared="kubeflow-trainer" in components)
         if self._trainer:
-            spec.file, spec.objects_digest = f"{_TRAINER}/trainer.yaml", digest_of(self._trainer)
+            spec.file = f"{_TRAINER}/trainer.yaml"
+            spec.objects_digest = digest_of(self._trainer)
         return spec
 
 
@@ -216,7 +223,8 @@ def _constraint(written: Located) -> Constraint:
 
 
 def _check_spec(template: Template) -> CheckSpec:
-    check, parts = template.check.request.check, template.check.qualified.parts
+    check = template.check.request.check
+    parts = template.check.qualified.parts
     return CheckSpec(
         workload=check.workload,
         parser=check.parser,
@@ -231,8 +239,10 @@ def _check_spec(template: Template) -> CheckSpec:
 
 def _run_spec(template: Template) -> RunSpec:
     """With what the template's runs share. The rest is blank."""
-    check, rendered = template.check, template.rendered
-    objects, qualified = rendered.objects, check.qualified
+    check = template.check
+    rendered = template.rendered
+    objects = rendered.objects
+    qualified = check.qualified
     return RunSpec(
         name="",
         check=check.name,
@@ -274,7 +284,8 @@ def _folders(run_name: str, objects: RunObjects[Json]) -> dict[str, dict[str, Js
 def _by_file_name(objects: Sequence[Json]) -> dict[str, Json]:
     files: dict[str, Json] = {}
     for manifest in objects:
-        kind, number = manifest["kind"].lower(), 1
+        kind = manifest["kind"].lower()
+        number = 1
         while (name := f"{kind}.yaml" if number == 1 else f"{kind}-{number}.yaml") in files:
             number += 1
         files[name] = manifest

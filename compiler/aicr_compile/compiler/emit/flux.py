@@ -103,7 +103,8 @@ class Flux(Format):
         return {"kind": "OCIRepository" if url.startswith("oci://") else "GitRepository", "name": name}
 
     def _source(self) -> Json:
-        reference, revision = self._source_ref(), self.output.source_revision
+        reference = self._source_ref()
+        revision = self.output.source_revision
         if reference["kind"] == "GitRepository":
             ref = git_reference(revision, self.problems)
         else:

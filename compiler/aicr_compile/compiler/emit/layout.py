@@ -34,7 +34,10 @@ class Format:
     """How one tool applies a bundle's runs in order."""
 
     def __init__(self, output: OutputOptions, render: RenderOptions, sweep: bool, problems: Problems) -> None:
-        self.output, self.render, self.sweep, self.problems = output, render, sweep, problems
+        self.output = output
+        self.render = render
+        self.sweep = sweep
+        self.problems = problems
 
     def setup_marks(self, manifest: Json, wave: int) -> dict[str, str]:
         """Annotations for a run's namespace, or an object of its setup. They are no part of its hash."""

@@ -54,7 +54,8 @@ def _gpus(run: RunSpec) -> int:
 
 
 def _summary(bundle: Bundle) -> str:
-    runs, grouped = bundle.runs, waves(bundle.runs).values()
+    runs = bundle.runs
+    grouped = waves(bundle.runs).values()
     criteria = ", ".join(f"{key} {code(value)}" for key, value in bundle.criteria.items() if value != "any")
     most_gpus = max(sum(map(_gpus, wave)) for wave in grouped)
     hours = sum(run.worst_gpu_hours for run in runs)
@@ -86,7 +87,8 @@ def _coverage(bundle: Bundle, sweep: Sweep) -> list[str]:
     }
     for run in bundle.runs:
         tested[run.check].update(run.nodes)
-    title, total = "A retest" if sweep.retest else "A sweep", count(len(sweep.nodes), "node")
+    title = "A retest" if sweep.retest else "A sweep"
+    total = count(len(sweep.nodes), "node")
     in_pairs = any(run.node_count > 1 for run in bundle.runs)
     rounds = f", in {count(sweep.rounds, 'round')}" if in_pairs else ""
     if len(distinct := {frozenset(names) for names in tested.values()}) == 1:

@@ -15,7 +15,8 @@ class Stamp:
     """The runs made with one stamp share every subtree but those that name a node or the namespace."""
 
     def __init__(self, template: Template, run_id: str) -> None:
-        self.template, self._run_id = template, run_id
+        self.template = template
+        self._run_id = run_id
         rendered = template.rendered
         self.objects = rendered.objects.each(Located.plain)
         self._unjudged = None if rendered.unjudged is None else rendered.unjudged.each(Located.plain)
@@ -27,7 +28,8 @@ class Stamp:
         # A new release's judge must not restart a benchmark.
         without_source = objects._replace(gate=[item | {"data": None} for item in objects.gate])
         identity = digest_of([self._run_id, without_source.in_order()])
-        prefix, digits = f"aicr-{planned.check.request.check.short_name}-", identity.removeprefix("sha256:")
+        prefix = f"aicr-{planned.check.request.check.short_name}-"
+        digits = identity.removeprefix("sha256:")
         # Eight digits collide in one of a hundred sweeps of 10,000 runs. The later run takes the next eight.
         namespace = next(
             name for at in range(0, 64, 8) if (name := prefix + digits[at : at + 8]) not in taken

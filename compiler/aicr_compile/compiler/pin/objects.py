@@ -16,7 +16,8 @@ def pin_template(template: Template, pinner: Pinner) -> Template:
             pinner.pulled_by_tag(fetch.what, fetch.why, fetch.at)
         else:
             pinner.fetched(fetch.what, fetch.why, fetch.at)
-    rendered, arch = template.rendered, template.check.shape.parameters.get("cpuArch")
+    rendered = template.rendered
+    arch = template.check.shape.parameters.get("cpuArch")
 
     def pin_all(objects: RunObjects[Located]) -> RunObjects[Located]:
         def pin(manifest: Located) -> Located:

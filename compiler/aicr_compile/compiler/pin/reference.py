@@ -81,7 +81,8 @@ def parse_in_full(text: str) -> Image:
         parsed = reference.Reference.parse_normalized_named(text)
     except (reference.InvalidReference, digest.InvalidDigest) as error:
         raise ValueError(error) from None
-    tag, pinned = parsed["tag"] or "", parsed["digest"] or ""
+    tag = parsed["tag"] or ""
+    pinned = parsed["digest"] or ""
     if pinned and not pinned.startswith("sha256:"):
         raise ValueError("only sha256 digests are supported")
     return Image(text.partition("@")[0].removesuffix(f":{tag}"), parsed["name"], tag, pinned)

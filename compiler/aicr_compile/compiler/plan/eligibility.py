@@ -47,7 +47,9 @@ def shortage(node: Node, shape: Shape, most: Mapping[str, int]) -> Refusal | Non
 def most_devices(nodes: Iterable[Node], shape: Shape) -> Counter[str]:
     """Of each resource, among the nodes of this shape's type."""
     most: Counter[str] = Counter()
-    for node in (node for node in nodes if not _kind(node, shape) and not why_not_whole(node)):
+    for node in nodes:
+        if _kind(node, shape) or why_not_whole(node):
+            continue
         for resource, number in {**node.allocatable, shape.gpu_resource: gpus_of(node, shape)}.items():
             most[resource] = max(most[resource], number)
     return most
@@ -123,7 +125,9 @@ def _taints(node: Node, tolerations: Sequence[Json]) -> Refusal | None:
     """With no --toleration, a run tolerates whatever its own nodes carry."""
     if not tolerations:
         return None
-    for taint in (taint for taint in node.taints if taint != CORDON):  # Only a repaired node has that.
+    for taint in node.taints:
+        if taint == CORDON:  # Only a repaired node has that.
+            continue
         if not any(_tolerates(toleration, taint) for toleration in tolerations):
             return Refusal(f"no --toleration covers its taint {taint.key}:{taint.effect}")
     return None

@@ -150,12 +150,12 @@ def _has_gpus(node: Node, gpu_types: set[str], catalog: Catalog) -> bool:
 
 
 def _node(item: Json, hami_version: str, gpu_resource: str, file: str, problems: Problems) -> Node:
-    metadata, spec, status = item["metadata"], item.get("spec") or {}, item.get("status") or {}
-    name, labels, annotations = (
-        metadata["name"],
-        metadata.get("labels") or {},
-        metadata.get("annotations") or {},
-    )
+    metadata = item["metadata"]
+    spec = item.get("spec") or {}
+    status = item.get("status") or {}
+    name = metadata["name"]
+    labels = metadata.get("labels") or {}
+    annotations = metadata.get("annotations") or {}
 
     def count(value: object, field: str) -> int:
         if (number := device_count(value)) is None:

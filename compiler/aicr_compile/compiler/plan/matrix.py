@@ -13,7 +13,8 @@ HEADER = ("Check", "Service", "GPU", "Runtime", "Floor", "Overlay", "Measured on
 def support_matrix(catalog: Catalog, store: Store) -> list[tuple[str, ...]]:
     rows: list[tuple[str, ...]] = []
     for row in catalog["qualifications"].values():
-        check, criteria = row.string("check"), row.strings("criteria")
+        check = row.string("check")
+        criteria = row.strings("criteria")
         floors = (
             (constraint.string("value"), name)
             for name, overlay in reversed(store.overlays.items())  # a user's come last, and count first
@@ -34,11 +35,14 @@ def support_matrix(catalog: Catalog, store: Store) -> list[tuple[str, ...]]:
                 _shape(row),
             )
         )
-    for job in (job for job in catalog.checks.values() if job.workload == "job"):
-        for floor in (floor for floor in catalog["floors"].values() if floor.string("check") == job.name):
-            rows.append(
-                (job.name, "all", floor.string("accelerator"), "job", _values(floor), "-", _shape(floor))
-            )
+    for job in catalog.checks.values():
+        if job.workload != "job":
+            continue
+        for floor in catalog["floors"].values():
+            if floor.string("check") == job.name:
+                rows.append(
+                    (job.name, "all", floor.string("accelerator"), "job", _values(floor), "-", _shape(floor))
+                )
         rows += _from_overlays(job, store)
         rows.append((job.name, "all", "all", "job", "yours" if job.metrics else "none", "-", "-"))
     return rows

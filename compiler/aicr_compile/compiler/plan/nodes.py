@@ -39,12 +39,10 @@ class NodeChooser:
         problems: Problems,
     ) -> None:
         """`selection` is the recipe's `nodeSelection`; `reported` are the nodes of the report to retest."""
-        self._options, self._selection, self._inventory, self._problems = (
-            options,
-            selection,
-            inventory,
-            problems,
-        )
+        self._options = options
+        self._selection = selection
+        self._inventory = inventory
+        self._problems = problems
         self._reported = None if reported is None else {node.name: node for node in reported}
         self._left_out: dict[str, dict[str, Refusal]] = {}  # by check, then node
         self.sweep = options.sweep or bool(options.campaign) or reported is not None
@@ -66,7 +64,9 @@ class NodeChooser:
             self.nodes[name] = self.nodes[name].despite_cordon()
 
     def _in_scope(self, inventory: Inventory) -> dict[str, Node]:
-        selector, named, avoided = self.selector.strings(), set(self._options.names), set(self.avoided)
+        selector = self.selector.strings()
+        named = set(self._options.names)
+        avoided = set(self.avoided)
         scope = {
             node.name: node
             for node in inventory.nodes
@@ -119,7 +119,8 @@ class NodeChooser:
 
     def groups(self, check: QualifiedCheck, shape: Shape, size: int, layout: Layout) -> list[Group]:
         """The nodes of each of its runs. A sweep may give none."""
-        scope, turns = SCOPES[check.parts.scope], Turns(self.rounds, layout)
+        scope = SCOPES[check.parts.scope]
+        turns = Turns(self.rounds, layout)
         self._left_out[check.name] = {}
         if not self.names:
             self._require_selector(check, shape)
@@ -148,7 +149,8 @@ class NodeChooser:
     def campaign_pools(self, check: QualifiedCheck, shape: Shape) -> list[list[str]]:
         """The pools in which it has a possible run. A node that is short of devices is found faulty."""
         self._left_out[check.name], most = {}, most_devices(self.nodes.values(), shape)
-        pools, least = self._pools(check, shape), SCOPES[check.parts.scope].size
+        pools = self._pools(check, shape)
+        least = SCOPES[check.parts.scope].size
         for name, node in self.nodes.items():
             if short := shortage(node, shape, most):
                 self._left_out[check.name][name] = short
@@ -168,7 +170,8 @@ class NodeChooser:
         raise input_error(self._inventory.at if self._inventory else "--node", message, hint)
 
     def _require_selector(self, check: QualifiedCheck, shape: Shape) -> None:
-        at, hint = check.request.at, "pass --node-selector, --node or --inventory"
+        at = check.request.at
+        hint = "pass --node-selector, --node or --inventory"
         if why := check.parts.workload.needs_node_names:
             raise input_error(
                 at, f"{check.name} needs node names: {why}", "pass --node twice, or --inventory"
@@ -206,14 +209,13 @@ class NodeChooser:
 
     def _sweep_pool(self, check: str, scope: Scope, pool: Sequence[str], turns: Turns) -> Sequence[Group]:
         if self._reported is None:
-            wanted, groups, otherwise = (
-                pool,
-                scope.cover(pool, turns),
-                _NO_GROUP if scope.whole and pool[1:] else _ALONE,
-            )
+            wanted = pool
+            groups = scope.cover(pool, turns)
+            otherwise = _NO_GROUP if scope.whole and pool[1:] else _ALONE
         else:
             healthy, wanted = self._healthy_and_doubtful(check, pool)
-            groups, otherwise = scope.retest(wanted, healthy, turns), _NO_HEALTHY_PARTNER
+            groups = scope.retest(wanted, healthy, turns)
+            otherwise = _NO_HEALTHY_PARTNER
         for name in set(wanted).difference(*groups):
             self._left_out[check][name] = otherwise
         return groups
@@ -255,6 +257,8 @@ class NodeChooser:
             excluded.append(
                 ExcludedNode(name, distinct.pop() if len(distinct) == 1 else by_check, list(reasons))
             )
-            for check in (check for check in reasons if self._left_out[check][name].is_fault):
-                excluded[-1].reason, excluded[-1].faulty = reasons[check], True
+            for check in reasons:
+                if self._left_out[check][name].is_fault:
+                    excluded[-1].reason = reasons[check]
+                    excluded[-1].faulty = True
         return excluded

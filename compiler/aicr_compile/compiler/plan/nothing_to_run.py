@@ -11,7 +11,8 @@ SEE_THE_LIST = f"see `aicr-compile list`, or {ADD_A_PLATFORM}"
 
 def why_no_check(criteria: Mapping[str, str], catalog: Catalog, inventory: Inventory | None) -> str:
     """A hint. It names only flags that were not given, and no other service."""
-    reasons, unstated = [], [key for key in ("service", "accelerator", "intent") if criteria[key] == ANY]
+    reasons = []
+    unstated = [key for key in ("service", "accelerator", "intent") if criteria[key] == ANY]
     accelerator = criteria["accelerator"]
     if "accelerator" in unstated and inventory and inventory.nodes:
         accelerator, reason = _accelerator_of(inventory, catalog)

@@ -9,7 +9,8 @@ def why_not_whole(node: Node) -> str | None:
     """By the labels of NVIDIA's feature discovery and of GKE. HAMi registers whole cards by itself."""
     if node.hami:
         return None
-    labels, offered = node.labels, {name for name, number in node.allocatable.items() if number}
+    labels = node.labels
+    offered = {name for name, number in node.allocatable.items() if number}
     slices = any(name.startswith(MIG_DEVICE) for name in offered)
     if slices or "-MIG-" in node.product or labels.get("cloud.google.com/gke-gpu-partition-size"):
         return "its GPUs are split by MIG"

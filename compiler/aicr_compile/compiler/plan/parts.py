@@ -31,7 +31,9 @@ def find_parts(
     if check.parser not in parsers:
         message = f"unknown parser {check.parser!r}" if check.parser else f"{check.name} needs a `parser`"
         raise input_error(check.at("parser").at, message, suggest(check.parser, parsers))
-    problems, workload, parser = Problems(), workloads[check.workload], parsers[check.parser]
+    problems = Problems()
+    workload = workloads[check.workload]
+    parser = parsers[check.parser]
     scope = check.scope or next(iter(workload.scopes))
     if scope not in workload.scopes:
         message = f"a {check.workload} workload cannot have the scope {scope!r}"

@@ -78,14 +78,14 @@ class _Planner:
         problems: Problems,
     ) -> None:
         """Reads what is asked for. Raises InputError, with every mistake in that."""
-        self._recipe, self._means, self._fleet, self._options, self._problems = (
-            recipe,
-            means,
-            fleet,
-            nodes,
-            problems,
-        )
-        criteria, catalog, previous = recipe.strings("criteria"), means.catalog, fleet.previous_report
+        self._recipe = recipe
+        self._means = means
+        self._fleet = fleet
+        self._options = nodes
+        self._problems = problems
+        criteria = recipe.strings("criteria")
+        catalog = means.catalog
+        previous = fleet.previous_report
         self._flags = [f"--set={name}={value}" for name, value in sorted(checks.parameters.items())]
         self._flags += [f"--fabric={checks.fabric}"] if checks.fabric else []
         check_settings(checks.parameters, catalog["parameters"], problems)
@@ -127,7 +127,8 @@ class _Planner:
         self._skipped = list(self._stages.skipped)
 
     def plan(self) -> Plan:
-        chooser, problems = self._chooser, self._problems
+        chooser = self._chooser
+        problems = self._problems
         for request in self._requests:
             with problems.gathering():
                 if skipped := self._add_check(request):
@@ -156,7 +157,9 @@ class _Planner:
         return Plan(runs, self._skipped, excluded, chooser.nodes, placement, sweep, self._used)
 
     def _add_check(self, request: RequestedCheck) -> SkippedCheck | None:
-        name, chooser, means = request.check.name, self._chooser, self._means
+        name = request.check.name
+        chooser = self._chooser
+        means = self._means
         if not request.check.workload:
             return SkippedCheck(
                 name, request.check.entry.string("skipReason") or "the catalog has no way to run it"
@@ -178,7 +181,8 @@ class _Planner:
             groups = chooser.groups(qualified, shape, check.node_count, self._topology.layout(qualified))
         if chooser.leaves_out_every_node(name):
             return SkippedCheck(name, f"no node can run it: {chooser.why_left_out(name)}")
-        self._checks[name], self._groups[name] = check, groups
+        self._checks[name] = check
+        self._groups[name] = groups
         warn_of_row(check, self._problems)
         warn_of_floor(check, self._recipe.string("criteria", "service"), self._problems)
         warn_of_values(check, self._problems)
@@ -186,7 +190,9 @@ class _Planner:
         return None
 
     def _sweep(self) -> Sweep:
-        options, previous, checks = self._options, self._fleet.previous_report, self._checks
+        options = self._options
+        previous = self._fleet.previous_report
+        checks = self._checks
         retest = (previous.retest or 0) + 1 if previous and not options.campaign else 0
         thresholds = {request.check.name: request.thresholds for request in self._requests}
         sweep = Sweep(self._chooser.rounds, retest, list(checks), self._chooser.names, thresholds)
@@ -194,8 +200,10 @@ class _Planner:
             name: found for name, check in checks.items() if (found := self._topology.levels(check.qualified))
         }
         groups = {group.id: group for labels in levels.values() for group in self._topology.groups(labels)}
-        sweep.groups, sweep.levels = list(groups.values()) or UNSET, levels or UNSET
-        sweep.repaired, sweep.flags = sorted(self._repaired) or UNSET, self._flags or UNSET
+        sweep.groups = list(groups.values()) or UNSET
+        sweep.levels = levels or UNSET
+        sweep.repaired = sorted(self._repaired) or UNSET
+        sweep.flags = self._flags or UNSET
         if options.campaign or any(request.sized for request in self._requests):
             sweep.floors = {name: check.floors for name, check in checks.items()}
         if options.campaign:

@@ -16,7 +16,8 @@ def check_previous(
     problems: Problems,
 ) -> None:
     """It must be of this campaign, or of none; and of this recipe and this cluster."""
-    flag, theirs = "--previous" if campaign else "--retest", previous.campaign
+    flag = "--previous" if campaign else "--retest"
+    theirs = previous.campaign
     if theirs and theirs.name != campaign:
         hint = f"go on with --campaign {theirs.name} --previous REPORT"
         problems.error(flag, f"the report is of the campaign {theirs.name!r}", hint)

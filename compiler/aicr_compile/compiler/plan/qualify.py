@@ -49,7 +49,8 @@ class Qualifier(NamedTuple):
 
     def qualify(self, request: RequestedCheck, parts: Parts) -> QualifiedCheck | SkippedCheck:
         """Its own qualifications come first, then those of the checks that it `runsLike`."""
-        check, criteria = request.check, self.criteria
+        check = request.check
+        criteria = self.criteria
         setting = self.runtime_setting if parts.workload.takes_own_runtime and parts.collective else None
         if check.entry.get("use") and setting and setting.name != PROFILE:  # which would lack those pieces
             setting = None
@@ -96,7 +97,8 @@ class Qualifier(NamedTuple):
 
     def _best_row(self, check: Check, criteria: Mapping[str, str]) -> Located | None:
         """The most specific, then the latest. A check with no `fabrics` takes the chosen one where it can."""
-        usual, rows = next(iter(_fabrics(check)), ""), self._rows(check, criteria)
+        usual = next(iter(_fabrics(check)), "")
+        rows = self._rows(check, criteria)
         offered = _fabrics(check) or [row.string("fabric") for row in rows]
         fabric = self.fabric if self.fabric in offered else usual
         rows = [row for row in rows if (row.string("fabric") or usual) == fabric]
@@ -151,10 +153,8 @@ class Qualifier(NamedTuple):
             raise input_error(value.at, f"no runtime {value.text!r}", hint)
         if runtime.string("kind") != "TrainingRuntime" or not runtime.map("spec"):
             raise input_error(runtime.nearest(["kind"]).at, "expected a TrainingRuntime with a `spec`")
-        named, transports = (
-            runtime.get("metadata", "annotations", TRANSPORT_ANNOTATION),
-            self.catalog["transports"],
-        )
+        named = runtime.get("metadata", "annotations", TRANSPORT_ANNOTATION)
+        transports = self.catalog["transports"]
         if named and named.text not in transports:
             raise input_error(named.at, f"unknown transport {named.text!r}", suggest(named.text, transports))
         transport = self._transport(parts, named.text if named else "", request.check)

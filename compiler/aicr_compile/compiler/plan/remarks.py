@@ -9,7 +9,9 @@ from aicr_compile.formats.campaign import thresholds_for
 
 def warn_of_row(check: PlannedCheck, problems: Problems) -> None:
     """A known problem, and a floor that was measured on another fabric or number of nodes."""
-    at, row, measured_on = check.request.at, check.qualified.row, check.qualified.measured_on
+    at = check.request.at
+    row = check.qualified.row
+    measured_on = check.qualified.measured_on
     if problem := row.get("knownProblem"):
         problems.warn(problem.at, f"{check.name} has a known problem: {problem.text}")
     if (fabric := row.get("fabric")) and not check.request.floor:

@@ -63,9 +63,10 @@ def read_requests(
             problems.error(at, f"unknown check {name!r}", suggest(name, catalog.checks))
     requests = []
     components = {item.string("name") for item in recipe.list("componentRefs") if is_enabled(item)}
-    for check in (
-        check.for_components(components) for check in catalog.checks.values() if check.name in wanted
-    ):
+    for check in catalog.checks.values():
+        if check.name not in wanted:
+            continue
+        check = check.for_components(components)
         with problems.gathering():
             at = wanted[check.name]
             timeout = phase.get("timeout") or check.entry.get("timeout") or Located.of("1s", at)
@@ -80,7 +81,8 @@ def read_requests(
                 SizeFloor(fewest, most, _thresholds(check, at, given, options.tolerance, problems))
                 for (fewest, most), given in by_size.get(check.name, {}).items()
             ]
-            own_timeout, source = bool(phase.get("timeout")), floor if shipped else None
+            own_timeout = bool(phase.get("timeout"))
+            source = floor if shipped else None
             inputs = {
                 parameter.text: constraints[name]["value"]
                 for name, parameter in check.entry.map("inputs").items()
@@ -174,7 +176,8 @@ def _account_for_constraints(
             hint = "move it to validation.performance.constraints, in an overlay"
             problems.error(constraint["name"].at, f"the constraint {name!r} has no effect here", hint)
     for name, constraint in constraints.items():
-        at, check_name = constraint["name"].at, name.partition(".")[0]
+        at = constraint["name"].at
+        check_name = name.partition(".")[0]
         if name not in owners and check_name in catalog.checks:
             known = catalog.checks[check_name].constraint_names
             problems.error(at, f"no check reads the constraint {name!r}", suggest(name, known))

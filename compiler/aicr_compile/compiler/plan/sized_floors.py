@@ -20,7 +20,8 @@ def split_by_size(
     owners = {name: check for check in catalog.checks.values() for name in check.constraint_names}
     found = []
     for written, constraint in ((name, item) for name, item in constraints.items() if "@" in name):
-        at, (name, _, sizes) = constraint["name"].at, written.partition("@")
+        at = constraint["name"].at
+        (name, _, sizes) = written.partition("@")
         match = _SIZES.fullmatch(sizes)
         if name not in owners:
             problems.error(at, f"no check reads the constraint {name!r}", suggest(name, owners))

@@ -23,7 +23,8 @@ def timed(
     check: QualifiedCheck, parameters: Parameters, problems: Problems
 ) -> tuple[QualifiedCheck, BurnIn | None]:
     """The check with its whole timeout."""
-    timeout, burn_in = _for_one_pass(check, parameters, problems), None
+    timeout = _for_one_pass(check, parameters, problems)
+    burn_in = None
     repeats = check.parts.parser.repeats and not check.parts.workload.saves_objects
     if repeats and (duration := parameters.get("duration")):
         burn_in = BurnIn(_seconds(duration), timeout)
@@ -32,7 +33,8 @@ def timed(
 
 
 def _for_one_pass(check: QualifiedCheck, parameters: Parameters, problems: Problems) -> Located:
-    request, table = check.request, check.request.check.entry.get("timeoutBy")
+    request = check.request
+    table = check.request.check.entry.get("timeoutBy")
     choice = parameters.require(table.string("parameter"), table.at).text if table else ""
     if not table or not (suited := table.get("values", choice)):
         return request.timeout

@@ -20,7 +20,9 @@ class Topology:
         self._nodes = nodes
         entries = catalog["topologies"].values()
         self._unknown = {"", *(value.text for entry in entries for value in entry.list("unknownValues"))}
-        for label in (label for label in asked if not self._holders(label, nodes)):
+        for label in asked:
+            if self._holders(label, nodes):
+                continue
             near = nearest(label, {key for node in nodes for key in node.labels} - {label})
             hint = f"did you mean {near!r}?" if near else "" if nodes else "pass --inventory FILE"
             problems.error("--topology", f"no node has a value for the label {label}", hint)

@@ -52,13 +52,16 @@ def _shared_taints(nodes: Sequence[Node], problems: Problems) -> tuple[Taint, ..
 
 
 def _draft(context: Context, check: PlannedCheck) -> Draft:
-    options, row, entry = context.options, check.qualified.row["cre"], check.qualified.definition
+    options = context.options
+    row = check.qualified.row["cre"]
+    entry = check.qualified.definition
     _check_fit(check)
     if options.runtime_image:
         context.problems.warn(
             common.RUNTIME_IMAGE, f"it does not apply to {check.name}, whose commands are CRE's"
         )
-    lookup, timeout = common.parameter_lookup(check, {}), check.request.timeout
+    lookup = common.parameter_lookup(check, {})
+    timeout = check.request.timeout
     domain, variant = entry.string("name").split("/")
     spec: Json = expand(entry.get("options") or Located({}, entry.at), lookup).value | {
         "categories": Located.of([{"domain": domain, "variant": variant}], row["entry"].at),
@@ -90,7 +93,8 @@ def _draft(context: Context, check: PlannedCheck) -> Draft:
 
 
 def _finish(context: Context, check: PlannedCheck, site: Site, draft: Draft) -> Rendered:
-    certification, extras = draft.manifest, []
+    certification = draft.manifest
+    extras = []
     if (selectors := _taint_selectors(context, site)).value:
         certification = certification.setting(("spec", "target", "taintSelectors"), selectors)
     if site.hami:
@@ -137,7 +141,8 @@ def _check_fit(check: PlannedCheck) -> None:
         raise input_error(
             check.parameter("gpuResource").at, f"{check.name} runs under CRE, which asks only for {GPU}"
         )
-    row, entry = check.qualified.row["cre"], check.qualified.definition
+    row = check.qualified.row["cre"]
+    entry = check.qualified.definition
     gpus = check.node_count * check.shape.gpus
     least = max(entry.data("minGPUs", default=0), row.data("minGPUs", default=0))
     have = f"{check.node_count} nodes of {check.shape.gpus} give {gpus}"
@@ -153,9 +158,11 @@ def _check_fit(check: PlannedCheck) -> None:
 def _taint_selectors(context: Context, site: Site) -> Located:
     taints: Sequence[Json]
     if site.taints is not None:
-        taints, at = [taint._asdict() for taint in site.taints], Position("--inventory")
+        taints = [taint._asdict() for taint in site.taints]
+        at = Position("--inventory")
     else:
-        taints, at = context.placement.tolerations, Position("--toleration")
+        taints = context.placement.tolerations
+        at = Position("--toleration")
         if any("key" not in taint for taint in taints):
             context.problems.warn(at, "CRE cannot be told to tolerate everything", "name each taint")
     selectors = ({key: taint[key] for key in Taint._fields if taint.get(key)} for taint in taints)

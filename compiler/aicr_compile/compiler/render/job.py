@@ -54,7 +54,8 @@ def _devices(pod: Located, parameters: Parameters, at: Position) -> Mapping[str,
 
 
 def _draft(context: Context, check: PlannedCheck) -> Draft:
-    images, usual = common.replaced_images(context.options), common.parameter_lookup(check, {})
+    images = common.replaced_images(context.options)
+    usual = common.parameter_lookup(check, {})
 
     def lookup(name: str, at: Position) -> Located | None:
         value = usual(name, at)
@@ -82,8 +83,10 @@ def _draft(context: Context, check: PlannedCheck) -> Draft:
 
 def _finish(context: Context, check: PlannedCheck, site: Site, draft: Draft) -> Rendered:
     """Bounded, placed and, where its image can take that, gated."""
-    pieces, entry = context.catalog["pieces"], check.request.check.entry
-    job, name = draft.manifest, _judged_container(draft.manifest.nearest(JOB_POD))
+    pieces = context.catalog["pieces"]
+    entry = check.request.check.entry
+    job = draft.manifest
+    name = _judged_container(draft.manifest.nearest(JOB_POD))
     container = container_path(job, JOB_POD, name) or ()
     if probe := job.get(*container, "livenessProbe"):
         raise input_error(
@@ -106,7 +109,8 @@ def _finish(context: Context, check: PlannedCheck, site: Site, draft: Draft) -> 
     announced = bool(entry.data("announce"))
     if announced:
         job = common.wrapped(job, container, pieces["announce"], draft.lookup)
-    job, max_bytes = common.repeated(context, check, job, container), common.largest_size(check, entry["pod"])
+    job = common.repeated(context, check, job, container)
+    max_bytes = common.largest_size(check, entry["pod"])
 
     objects = ungated = RunObjects(
         namespace=common.namespace(context, entry.get("podSecurity")),
@@ -187,7 +191,8 @@ class _Placer(NamedTuple):
     beside_server: bool
 
     def place(self, manifest: Located, pod: KeyPath) -> Located:
-        context, pieces = self.context, self.context.catalog["pieces"]
+        context = self.context
+        pieces = self.context.catalog["pieces"]
         if gang := queues.gang_piece(context, self.check):
             manifest = _merged(manifest, pod, expand(gang[0]["pods"], gang[1]))
         if self.beside_server:

@@ -46,7 +46,9 @@ def _definition(catalog: Catalog, check: Check, row: Located) -> Located | None:
 
 def _finish(context: Context, check: PlannedCheck, site: Site, draft: Draft) -> Rendered:
     """Bounded, placed and, if asked, gated."""
-    pieces, runtime, pods = context.catalog["pieces"], draft.manifest, pod_paths(draft.manifest)
+    pieces = context.catalog["pieces"]
+    runtime = draft.manifest
+    pods = pod_paths(draft.manifest)
     if gang := queues.gang_piece(context, check):
         runtime = _started_together(context, check, apply_piece(runtime, *gang))
     if site.hami:
@@ -66,10 +68,8 @@ def _finish(context: Context, check: PlannedCheck, site: Site, draft: Draft) -> 
         runtime=common.wrapped(runtime, launcher, pieces["bounded"], draft.lookup),
         job=_trainjob(context, check, runtime),
     )
-    max_bytes, gated = (
-        _max_bytes(check),
-        context.options.gated and check.request.check.entry.data("gate") is not False,
-    )
+    max_bytes = _max_bytes(check)
+    gated = context.options.gated and check.request.check.entry.data("gate") is not False
     if gated:
         lookup = common.gate_lookup(check, "mpirun", max_bytes)
         with_gate = common.wrapped(
@@ -159,7 +159,9 @@ def _trainjob(context: Context, check: PlannedCheck, runtime: Located) -> Locate
 
 
 def _with_affinity(context: Context, check: PlannedCheck, site: Site, runtime: Located) -> Located:
-    pieces, pods, lookup = context.catalog["pieces"], pod_paths(runtime), parameter_lookup(check, {})
+    pieces = context.catalog["pieces"]
+    pods = pod_paths(runtime)
+    lookup = parameter_lookup(check, {})
     if (selector := common.worker_selector(context, check, site)).value:
         runtime = runtime.setting((*pods[WORKER], "nodeSelector"), selector)
     launcher_is_placed = any(runtime.get(*pods[LAUNCHER], field) for field in ("nodeSelector", "affinity"))
@@ -181,7 +183,8 @@ def _with_affinity(context: Context, check: PlannedCheck, site: Site, runtime: L
 
 
 def _with_tolerations(context: Context, check: PlannedCheck, site: Site, runtime: Located) -> Located:
-    pods, wanted = pod_paths(runtime), common.tolerations(context, check, site)
+    pods = pod_paths(runtime)
+    wanted = common.tolerations(context, check, site)
     for job in (WORKER, LAUNCHER):
         if job == WORKER and context.placement.tolerations:
             runtime = runtime.setting((*pods[job], "tolerations"), wanted)

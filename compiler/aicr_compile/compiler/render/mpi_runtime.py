@@ -59,7 +59,8 @@ def draft_runtime(context: Context, check: PlannedCheck) -> Draft:
 
 
 def _from_catalog(context: Context, check: PlannedCheck) -> Draft:
-    piece, parameters = check.qualified.definition, check.shape.parameters
+    piece = check.qualified.definition
+    parameters = check.shape.parameters
     steps = [
         step
         for step in sorted(piece.list("startup"), key=lambda step: step.string("name"))
@@ -84,7 +85,8 @@ def _from_catalog(context: Context, check: PlannedCheck) -> Draft:
 
 
 def _from_user(context: Context, check: PlannedCheck, own: Located) -> Draft:
-    lookup, collective = parameter_lookup(check, {}), check.qualified.parts.collective
+    lookup = parameter_lookup(check, {})
+    collective = check.qualified.parts.collective
     fixed = {"NAMESPACE": PLACEHOLDER, "TEST_TYPE": f"{collective}_perf"}
 
     def placeholder(name: str, at: Position) -> Located | None:
@@ -119,7 +121,8 @@ def _program_for(collective: str, all_reduce: Located) -> Located:
 
 def _launcher_memory(check: PlannedCheck) -> Located:
     """Each node costs an ssh process in the launcher, and facts for the gate to keep."""
-    for_two, for_each = check.parameter("launcherMemory"), check.parameter("launcherMemoryPerNode")
+    for_two = check.parameter("launcherMemory")
+    for_each = check.parameter("launcherMemoryPerNode")
     total = (billionths(for_two.text) or 0) + (check.node_count - 2) * (billionths(for_each.text) or 0)
     limit = for_two.holding(f"{math.ceil(total / NANO / MIB)}Mi")
     limit.uses = (("launcherMemoryPerNode", for_each),)
@@ -162,7 +165,8 @@ def _with_image(runtime: Located, piece: Located, image: Located) -> Located:
         container = runtime.nearest(path[:-1])
         shares = leaf.text == piece.string("image") and container.string("restartPolicy") != "Always"
         if shares or container.string("name") == MAIN_CONTAINER:
-            runtime, found = runtime.setting(path, image), True
+            runtime = runtime.setting(path, image)
+            found = True
     if not found:
         hint = f"name the main container {MAIN_CONTAINER!r}"
         raise input_error(piece.at, "--runtime-image finds no workload container in this runtime", hint)

@@ -24,14 +24,15 @@ def refuse_unfilled(runtime: Located, filled: Collection[str], problems: Problem
 
 def _left(located: Located, container: Located | None) -> Iterator[tuple[str, Position]]:
     """`container` is the one whose command this is part of."""
-    for item in located.list() if located.is_list else ():
+    for item in located.list():
         yield from _left(item, container)
-    for key, item in located.map().items() if located.is_map else ():
+    for key, item in located.map().items():
         yield from ((name, item.key_at) for name in PLACEHOLDER_PATTERN.findall(key))
         yield from _left(item, located if key in ("command", "args") else None)
-    for name in PLACEHOLDER_PATTERN.findall(located.value) if isinstance(located.value, str) else ():
-        if not (container and _is_shell_variable(name, container)):
-            yield name, located.at
+    if isinstance(located.value, str):
+        for name in PLACEHOLDER_PATTERN.findall(located.value):
+            if not (container and _is_shell_variable(name, container)):
+                yield name, located.at
 
 
 def _is_shell_variable(name: str, container: Located) -> bool:

@@ -13,7 +13,8 @@ _QUEUE_LABEL = "kueue.x-k8s.io/queue-name"
 
 def gang_piece(context: Context, check: PlannedCheck) -> tuple[Located, Lookup] | None:
     """What --gang-scheduler adds to a run's pods, and the values for it."""
-    options, pieces = context.options, context.catalog["pieces"]
+    options = context.options
+    pieces = context.catalog["pieces"]
     if not options.gang_scheduler:
         return None
     piece = pieces.get(f"gang-{options.gang_scheduler}") or pieces["gang"]
@@ -37,7 +38,8 @@ def backstop(context: Context, check: PlannedCheck) -> Located:
 
 def queued(context: Context, check: PlannedCheck, rendered: Rendered) -> Rendered:
     """With its LocalQueue, and with what the applier must know of its waiting."""
-    options, own_pods = context.options, rendered.saving.own_pods
+    options = context.options
+    own_pods = rendered.saving.own_pods
     if not options.queue and not options.gang_scheduler:
         return rendered
     suspended = bool(options.queue) and own_pods

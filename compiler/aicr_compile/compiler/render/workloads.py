@@ -56,7 +56,8 @@ def render_templates(
         grouped.setdefault((run.check.key, _site(run, nodes, context.problems)), []).append(run)
     templates = []
     for (key, site), alike in grouped.items():
-        check, draft = alike[0].check, drafts[key]
+        check = alike[0].check
+        draft = drafts[key]
         with context.problems.gathering():
             rendered = queued(context, check, _workload_of(check).finish(context, check, site, draft))
             rendered = rendered._replace(

@@ -20,9 +20,9 @@ def read_document(schema: str, document: Located, problems: Problems) -> Located
     document = _as_text(document)
     spec = document.get("spec") or document
     for holder in (spec, *(spec.get("validation", phase) for phase in PHASES)):
-        for key in ("constraints", "componentRefs", "checks") if holder else ():
-            assert holder
-            _refuse_repeats((item.get("name") or item for item in holder.list(key)), key, problems)
+        if holder:
+            for key in ("constraints", "componentRefs", "checks"):
+                _refuse_repeats((item.get("name") or item for item in holder.list(key)), key, problems)
     for component in spec.list("componentRefs"):
         if component.list("patches"):
             problems.error(component["patches"].key_at, "`patches` is not supported", "use `overrides`")

@@ -89,10 +89,11 @@ class Draft:
             (key, item) for key, item in component.value.items() if item.value and key not in _MIXIN_MAY_SET
         ]
         safe = self.registry[name].data("mixinSafeOverridePaths", default=[]) if name in self.registry else []
-        for path, leaf in component["overrides"].leaves() if component.map("overrides") else ():
-            listed = any(f"{dotted(path)}.".startswith((f"{entry}.", f"{entry}[")) for entry in safe)
-            if not listed or existing.get("overrides", *path):
-                refused.append((f"overrides.{dotted(path)}", leaf))
+        if component.map("overrides"):
+            for path, leaf in component["overrides"].leaves():
+                listed = any(f"{dotted(path)}.".startswith((f"{entry}.", f"{entry}[")) for entry in safe)
+                if not listed or existing.get("overrides", *path):
+                    refused.append((f"overrides.{dotted(path)}", leaf))
         for key, item in refused:
             message = f"{what} cannot set `{key}` of the existing component {name!r}"
             self.problems.error(item.at, message, "set it in an overlay")
@@ -117,7 +118,8 @@ class Draft:
                 elif name in enabled and need.text in enabled and need.text not in waiting[name]:
                     waiting[name].add(need.text)
                     dependents.setdefault(need.text, []).append(name)
-        ready, order = sorted(name for name, needs in waiting.items() if not needs), []
+        ready = sorted(name for name, needs in waiting.items() if not needs)
+        order = []
         while ready:
             order.append(done := heapq.heappop(ready))
             for name in dependents.get(done, ()):

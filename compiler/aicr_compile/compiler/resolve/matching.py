@@ -45,7 +45,8 @@ class Matcher:
         """An overlay may declare any value, so a typo there would just keep it from applying."""
         for name, stated in self.stated.items():
             for key in stated.keys() & query.keys() & self.known.keys():
-                value, asked = stated[key], query[key].text
+                value = stated[key]
+                asked = query[key].text
                 if (
                     value != asked
                     and value not in self.known[key].data("values")

@@ -125,7 +125,8 @@ def _apply_profile(draft: Draft, overlays: Sequence[Located], choice: str) -> Js
         if choice:
             raise input_error("--profile", "no overlay of this recipe declares a profile", "drop --profile")
         return None
-    profile, values = declared[0], declared[0].map("values")
+    profile = declared[0]
+    values = declared[0].map("values")
     name, _, wanted = (part.strip() for part in choice.partition("="))
     if choice and name != profile.string("name"):
         raise input_error(
@@ -144,13 +145,16 @@ def _apply_profile(draft: Draft, overlays: Sequence[Located], choice: str) -> Js
 
 def _warn_of_lost_values(store: Store, phase: Located | None, problems: Problems) -> None:
     """By aicr's order, one of our overlays can be merged after a user's."""
-    for constraint in phase.list("constraints") if phase else ():
+    if not phase:
+        return
+    for constraint in phase.list("constraints"):
+        name = constraint.string("name")
         value = constraint["value"]
-        for lost in value.overrode if value.at.file in store.shipped else ():
+        if value.at.file not in store.shipped:
+            continue
+        for lost in value.overrode:
             if lost.at.file not in store.shipped and lost.text != value.text:
-                message = (
-                    f"this {constraint.string('name')} {lost.text} loses to a shipped overlay's {value.text}"
-                )
+                message = f"this {name} {lost.text} loses to a shipped overlay's {value.text}"
                 problems.warn(lost.at, message, f"name the overlay at {value.at} as your `base`")
 
 

@@ -36,7 +36,8 @@ def check_draft(manifest: Located, problems: Problems) -> None:
 
 def _lint_names(runtime: Located, problems: Problems) -> None:
     """Trainer admits other names, and silently gives them no keys, hostfile or node count."""
-    pods, jobs = pod_paths(runtime), runtime.nearest(REPLICATED_JOBS)
+    pods = pod_paths(runtime)
+    jobs = runtime.nearest(REPLICATED_JOBS)
     for job in (WORKER, LAUNCHER):
         if job not in pods:
             problems.error(
@@ -78,14 +79,16 @@ def lint(objects: RunObjects[Located], needs_debug_lines: bool, under_hami: bool
         _lint_for_hami(gpu_pod, problems)
     seen = set()
     for item in objects.in_order():
-        kind, name = item.string("kind"), item.string("metadata", "name")
+        kind = item.string("kind")
+        name = item.string("metadata", "name")
         if (kind, name) in seen or (kind == "Namespace" and item is not objects.namespace):
             problems.error(item.nearest(("metadata", "name")).at, f"this run already has its {kind} {name}")
         seen.add((kind, name))
 
 
 def _lint_trainjob(job: Located, runtime: Located, problems: Problems) -> None:
-    name, reference = job["metadata"]["name"], job["spec"]["runtimeRef"]
+    name = job["metadata"]["name"]
+    reference = job["spec"]["runtimeRef"]
     if len(name.text) > NAME_LIMIT:
         problems.error(
             name.at, f"a TrainJob's name can have {NAME_LIMIT} characters, and this has {len(name.text)}"
@@ -111,10 +114,11 @@ def _lint_claims(pods: Sequence[Located], setup: Sequence[Located], problems: Pr
     }
     domains = (item for item in setup if item.string("kind") == "ComputeDomain")
     offered |= {made for item in domains if (made := generated_claim_template(item.plain()))}
-    for template in (name for pod in pods for name in claim_templates(pod)):
-        if template.text not in offered:
-            message = f"nothing in this run makes the claim template {template.text!r}"
-            problems.error(template.at, message, suggest(template.text, offered))
+    for pod in pods:
+        for template in claim_templates(pod):
+            if template.text not in offered:
+                message = f"nothing in this run makes the claim template {template.text!r}"
+                problems.error(template.at, message, suggest(template.text, offered))
 
 
 def _lint_policy(runtime: Located, problems: Problems) -> None:
@@ -130,7 +134,8 @@ def _lint_policy(runtime: Located, problems: Problems) -> None:
             "runLauncherAsNode would leave one worker fewer than the run names",
             "set it to false",
         )
-    jobs, earlier = runtime.list(*REPLICATED_JOBS), set()
+    jobs = runtime.list(*REPLICATED_JOBS)
+    earlier = set()
     for job in jobs:
         for need in job.list("dependsOn"):
             if need.string("name") not in earlier:
@@ -150,7 +155,8 @@ def _lint_policy(runtime: Located, problems: Problems) -> None:
 
 def _lint_benchmark(runtime: Located, nodes: int, needs_debug_lines: bool, problems: Problems) -> None:
     """What would hold GPUs for a run that cannot pass."""
-    pods, slots = pod_paths(runtime), runtime.data("spec", "mlPolicy", "mpi", "numProcPerNode")
+    pods = pod_paths(runtime)
+    slots = runtime.data("spec", "mlPolicy", "mpi", "numProcPerNode")
     launcher, worker = (
         runtime.nearest(container_path(runtime, pods[job]) or ()) for job in (LAUNCHER, WORKER)
     )

@@ -43,7 +43,9 @@ class _Search:
     """Failures are known by their numbers. `_open` has each candidate's that nothing named explains."""
 
     def __init__(self, trials: Trials) -> None:
-        self._trials, self._layout, self._runs = trials, trials.layout, trials.failures
+        self._trials = trials
+        self._layout = trials.layout
+        self._runs = trials.failures
         self._candidates = trials.candidates()
         self._rivals: dict[int, list[Cause]] = {}  # by failure
         self._named: dict[Cause, set[int]] = {}
@@ -180,11 +182,13 @@ class _Search:
     def explanation(self) -> Explanation:
         narrowest = self._narrowest(self._unexplained)
         self._look_at(narrowest)
-        strong, leading = self._strong(), self._leading()
+        strong = self._strong()
+        leading = self._leading()
         possible: dict[Cause, list[ReportedRun]] = defaultdict(list)
         doubted: dict[str, list[ReportedRun]] = defaultdict(list)
         for number in sorted(narrowest):
-            run, suspects = self._runs[number], leading.get(number)
+            run = self._runs[number]
+            suspects = leading.get(number)
             if len(run.nodes) > 2:
                 possible[Cause("unknown", tuple(run.nodes))].append(run)
             else:  # Where causes of many failures tie, it is one of those, and no partner of theirs.

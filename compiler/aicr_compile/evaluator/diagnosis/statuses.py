@@ -79,14 +79,18 @@ class _Check:
     """What one check's runs say of each node and group."""
 
     def __init__(self, name: str, trials: Trials) -> None:
-        self.name, self._trials, self._layout, self._found = name, trials, trials.layout, explain(trials)
+        self.name = name
+        self._trials = trials
+        self._layout = trials.layout
+        self._found = explain(trials)
         self._named: dict[str, list[Cause]] = defaultdict(list)  # by node or group
         self._excuses: dict[str, dict[str, None]] = defaultdict(dict)  # by node: what failed its runs
         for cause, runs in self._found.named.items():
             for place in cause.nodes or cause.groups:
                 self._named[place].append(cause)
-            for node in (node for run in runs for node in run.nodes):
-                self._excuses[node][wording.subject(cause)] = None
+            for run in runs:
+                for node in run.nodes:
+                    self._excuses[node][wording.subject(cause)] = None
         self._possible: dict[str, list[ReportedRun]] = {}  # by group
         for cause, runs in self._found.possible.items():
             for group in [self._layout.enclosing(cause.nodes)] if cause.kind == "unknown" else cause.groups:
@@ -111,7 +115,8 @@ class _Check:
             return behind
         if named:
             return _Standing("suspect", self._in_words(named))
-        passes, excuses = self._trials.passes[node], abbreviate(self._excuses.get(node, ()))
+        passes = self._trials.passes[node]
+        excuses = abbreviate(self._excuses.get(node, ()))
         if node in self._found.doubted:
             return _Standing("suspect", self._doubt(node, self._found.doubted[node]))
         if passes:

@@ -102,7 +102,8 @@ class Trials:
 
     def _paths(self, one: str, other: str) -> Iterator[Cause]:
         yield Cause("path", tuple(sorted((one, other))))
-        members, seen = self.layout.members, set()
+        members = self.layout.members
+        seen = set()
         for ends in reversed(list(zip(self.layout.chain(one), self.layout.chain(other), strict=False))):
             if ends[0] != ends[1] and (sizes := (len(members[ends[0]]), len(members[ends[1]]))) not in seen:
                 seen.add(sizes)  # Wider groups with no more nodes are the same two ends.
@@ -114,7 +115,8 @@ class Trials:
         The inside of two parts, and the uplinks of just two groups, are the path between them. The uplink
         of a group with one narrower group in it is that one's.
         """
-        layout, by_depth = self.layout, defaultdict(list)
+        layout = self.layout
+        by_depth = defaultdict(list)
         needless = set()
         for group in self._groups_of(self.nodes):
             by_depth[layout.depth[group]].append(group)

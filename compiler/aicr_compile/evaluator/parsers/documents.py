@@ -22,9 +22,12 @@ class Document(NamedTuple):
 def documents(text: str) -> Iterator[Document]:
     """One that cannot be read is the last, since its parts might look whole."""
     decoder = json.JSONDecoder(object_pairs_hook=_without_repeats)
-    position, counted, number = 0, 0, 1
+    position = 0
+    counted = 0
+    number = 1
     while match := _OPENING.search(text, position):
-        number, counted = number + text.count("\n", counted, match.start()), match.start()
+        number = number + text.count("\n", counted, match.start())
+        counted = match.start()
         said = quote(number, text[match.start() : match.start() + 400].partition("\n")[0])
         try:
             data, position = decoder.raw_decode(text, match.start())

@@ -90,11 +90,13 @@ class EndingSigns:
         """Take what this line shows. Returns whether it is the wrapper's, and not the program's."""
         if match := _EXIT.search(text):
             self.subject = "mpirun" if match[1] == "mpirun" else "the program"
-            self.exit_status, self.exit_line = int(match[2]), said
+            self.exit_status = int(match[2])
+            self.exit_line = said
             self.timed_out |= self.exit_status == _TIMED_OUT
             return True
         if _DEADLINE in text:
-            self.deadline, self.timed_out = self.deadline or said, True
+            self.deadline = self.deadline or said
+            self.timed_out = True
             return True
         for code, sign in _SIGNS.items():
             if sign.search(text):
@@ -106,7 +108,9 @@ class EndingSigns:
     def note_exit(self, ended: Exit | None) -> None:
         """For a program that has no wrapper to tell its end."""
         if ended and self.exit_status is None:
-            self.subject, self.exit_status, self.timed_out = "the program", ended.status, ended.timed_out
+            self.subject = "the program"
+            self.exit_status = ended.status
+            self.timed_out = ended.timed_out
 
     @property
     def failed(self) -> bool:

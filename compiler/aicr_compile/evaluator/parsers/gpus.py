@@ -50,9 +50,10 @@ def identified(gpu: Gpu, listed: Sequence[Gpu], same_order: bool = False) -> Gpu
         if len(alike) == 1:
             return _joined(alike[0], gpu)
     # Two GPUs of one board may share a serial.
-    for other in listed if same_order and not gpu.uuid and not gpu.bus_id else ():
-        if other.number == gpu.number and gpu.serial in ("", other.serial):
-            return _joined(other, gpu)
+    if same_order and not gpu.uuid and not gpu.bus_id:
+        for other in listed:
+            if other.number == gpu.number and gpu.serial in ("", other.serial):
+                return _joined(other, gpu)
     return gpu
 
 

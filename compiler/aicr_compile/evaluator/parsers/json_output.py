@@ -18,7 +18,8 @@ def read(output: Output, demand: Demand) -> Reading:
     from aicr_compile.evaluator.parsers.documents import documents
     from aicr_compile.evaluator.parsers.program import Program
 
-    program, size = Program(output, demand), 0
+    program = Program(output, demand)
+    size = 0
     lines: list[str] = []
     for number, text in program.lines():
         if (size := size + len(text) + 1) <= MOST_CHARACTERS:
@@ -34,8 +35,9 @@ def read(output: Output, demand: Demand) -> Reading:
         for metric in demand.metrics:
             values = list(_values(document, re.findall(_STEP, metric["path"])))
             # A document that has it nowhere is about something else. One that has it in part hides some.
-            for value in values if any(value is not None for value in values) else ():
-                program.add(metric, value, said)
+            if any(value is not None for value in values):
+                for value in values:
+                    program.add(metric, value, said)
     return program.reading()
 
 
@@ -44,7 +46,8 @@ def _values(data: Any, steps: list[tuple[str, str, str]]) -> Iterator[Any]:
     if not steps:
         yield data
         return
-    (key, index, quoted_key), rest = steps[0], steps[1:]
+    (key, index, quoted_key) = steps[0]
+    rest = steps[1:]
     if index == "*" and isinstance(data, list | dict):
         for item in data.values() if isinstance(data, dict) else data:
             yield from _values(item, rest)

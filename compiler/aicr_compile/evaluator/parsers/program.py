@@ -39,7 +39,8 @@ class Program:
 
     def add(self, metric: Metric, written: object, said: Quote) -> None:
         """One value of a metric, as the program wrote it."""
-        figures, value = self._figures[metric["name"]], _number(written)
+        figures = self._figures[metric["name"]]
+        value = _number(written)
         if value is None:
             message = f"{metric['name']} is given as {str(written)[:80]!r}, which is not a finite number"
             self.doubt(

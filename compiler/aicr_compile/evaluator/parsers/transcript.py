@@ -20,7 +20,8 @@ class Transcript:
     """A parser takes its documents out of `text`, adds what it finds, and returns `reading()`."""
 
     def __init__(self, output: Output, program: str) -> None:
-        self._exit, self._program = output.exit, program
+        self._exit = output.exit
+        self._program = program
         self._findings: dict[tuple[str, str], Finding] = {}
         self._taken: list[tuple[int, int]] = []
         self.text = self._read(output)
@@ -110,12 +111,15 @@ class Transcript:
         )
 
     def _signs(self) -> EndingSigns:
-        signs, position, number = EndingSigns("the program"), 0, 1
+        signs = EndingSigns("the program")
+        position = 0
+        number = 1
         for start, end in (*sorted(self._taken), (len(self.text), len(self.text))):
             lines = self.text[position:start].split("\n")
             for offset, line in enumerate(lines):
                 if line and not line.startswith((GATE_MARK, RUN_MARK, GPU_MARK)):
                     signs.note(line.strip()[:2000], quote(number + offset, line))
-            number, position = number + self.text.count("\n", position, end), max(position, end)
+            number = number + self.text.count("\n", position, end)
+            position = max(position, end)
         signs.note_exit(self._exit)
         return signs

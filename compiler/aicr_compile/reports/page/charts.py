@@ -27,7 +27,8 @@ class Chart:
 
     def __post_init__(self) -> None:
         self.write(LEFT - 6, 10, self.unit, "end")
-        for value in (self.top * quarter / 4 for quarter in range(5)):
+        for quarter in range(5):
+            value = self.top * quarter / 4
             self.paths.append(("grid", f"M{LEFT} {self.y(value):.0f}H{RIGHT}"))
             self.write(LEFT - 6, self.y(value) + 4, f"{value:.6g}", "end")
 
@@ -84,7 +85,8 @@ def over_time(iterations: Sequence[ReportedIteration], threshold: Threshold | No
         return None
     top = _round_up(1.05 * max(threshold.effective, *(figure for _, figure in points)))
     chart = Chart("The figure over time", top, threshold.unit)
-    end, lowest = max(1, *(seconds for seconds, _ in points)), dict[int, float]()
+    end = max(1, *(seconds for seconds, _ in points))
+    lowest = dict[int, float]()
     for seconds, figure in points:
         x = round(_x(seconds / end))
         lowest[x] = min(figure, lowest.get(x, figure))
@@ -104,8 +106,11 @@ def histogram(figures: Sequence[float], measure: ReportedMetric, threshold: Thre
     chart = Chart(f"Runs by {measure.name}", 4 * math.ceil(_round_up(1.08 * max(counts)) / 4), "runs")
     for quarter in range(5):
         chart.write(_x(quarter / 4), BOTTOM + 18, f"{widest * quarter / 4:.6g} {measure.unit}")
-    for index, number in ((index, number) for index, number in enumerate(counts) if number):
-        height, start = round(max(3.0, BOTTOM - chart.y(number)), 1), widest * index / BINS
+    for index, number in enumerate(counts):
+        if not number:
+            continue
+        height = round(max(3.0, BOTTOM - chart.y(number)), 1)
+        start = widest * index / BINS
         tip = f"{number} at {start:.4g} to {start + widest / BINS:.4g} {measure.unit}"
         width = round((RIGHT - LEFT) / BINS - 2, 1)
         chart.bars.append((round(_x(index / BINS) + 1, 1), round(BOTTOM - height, 1), width, height, tip))

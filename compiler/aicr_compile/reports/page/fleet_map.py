@@ -42,7 +42,8 @@ def fleet_map(report: Report, figures: Figures) -> list[Box]:
     nodes = {node.name: node for node in report.nodes or ()}
     room = _BYTES // max(1, len(nodes)) - _MARKUP_BYTES
     more_room = _MORE_BYTES // max(1, sum(node.status != "healthy" for node in nodes.values()))
-    groups, home = {group.id: group for group in report.groups or ()}, dict[str, ReportedGroup]()
+    groups = {group.id: group for group in report.groups or ()}
+    home = dict[str, ReportedGroup]()
     for group in sorted(groups.values(), key=lambda group: len(group.path)):
         home |= dict.fromkeys(group.nodes, group)
     tiles: dict[str, list[Tile]] = defaultdict(list)
@@ -88,7 +89,8 @@ def _line(run: ReportedRun, node: str) -> str:
 
 def _passes(runs: Sequence[ReportedRun]) -> Iterator[str]:
     by_check: dict[str, list[ReportedRun]] = defaultdict(list)
-    for run in (run for run in runs if run.verdict == "pass"):
-        by_check[run.check].append(run)
+    for run in runs:
+        if run.verdict == "pass":
+            by_check[run.check].append(run)
     for check, own in by_check.items():
         yield f"pass {check} x{len(own)}" + ("" if own[0].figure is None else f", first {figure(own[0])}")

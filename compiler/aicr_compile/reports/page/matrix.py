@@ -40,7 +40,9 @@ def _matrices(report: Report) -> Iterator[Matrix]:
         levels[group.label].append(group)
     pairs: dict[str, list[ReportedRun]] = defaultdict(list)
     of_a_node = {name for cause in causes_of(report) if cause.cause.is_a_node for name in cause.runs}
-    for run in (run for run in report.runs if run.name not in of_a_node):
+    for run in report.runs:
+        if run.name in of_a_node:
+            continue
         if len(run.nodes) == 2 and run.figure is not None and not run.is_superseded:
             pairs[run.check].append(run)
     for check, runs in pairs.items():
@@ -50,8 +52,9 @@ def _matrices(report: Report) -> Iterator[Matrix]:
 def _matrix(check: str, runs: Sequence[ReportedRun], groups: Sequence[ReportedGroup]) -> Matrix | None:
     place = {node: number for number, group in enumerate(groups) for node in group.nodes}
     between: dict[frozenset[int], list[ReportedRun]] = defaultdict(list)
-    for run in (run for run in runs if all(node in place for node in run.nodes)):
-        between[frozenset(place[node] for node in run.nodes)].append(run)
+    for run in runs:
+        if all(node in place for node in run.nodes):
+            between[frozenset(place[node] for node in run.nodes)].append(run)
     if all(len(ends) == 1 for ends in between):
         return None
     cells = {ends: _cell(own) for ends, own in between.items()}

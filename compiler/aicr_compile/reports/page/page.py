@@ -30,7 +30,8 @@ def render_page(report: Report) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    figures, runs = Figures(report), _runs_in_full(report)
+    figures = Figures(report)
+    runs = _runs_in_full(report)
     counts = Counter(node.status for node in report.nodes or ())
     page = environment.get_template("page.html").render(
         report=report,

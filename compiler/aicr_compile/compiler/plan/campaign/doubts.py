@@ -23,7 +23,9 @@ class Doubts:
         """`order` is the same in every step, so that a large run is always cut at the same places."""
         self._order = order
         pool, history, self._partners, self._seating = ground
-        self._pool, self._history, self._layout = set(pool), history, history.layout
+        self._pool = set(pool)
+        self._history = history
+        self._layout = history.layout
         self._of_groups = [cause for cause in history.doubts if cause.groups]
         self._runs: dict[Run, None] = {}
         self.subjects: set[str] = set()  # the nodes whose standing waits for these runs
@@ -33,11 +35,14 @@ class Doubts:
         doubts = self._history.doubts
         if not self._partners:
             self._among_themselves([cause for cause in doubts if cause.kind != "unknown"])
-        for cause in doubts if self._partners else ():
-            if cause.groups:
-                self._add(self._for_groups(cause), ())
-            elif cause.kind != "unknown" and self._pool.issuperset(cause.nodes):
-                self._add(self._for_node(cause) if cause.is_a_node else self._again(cause.nodes), cause.nodes)
+        if self._partners:
+            for cause in doubts:
+                if cause.groups:
+                    self._add(self._for_groups(cause), ())
+                elif cause.kind != "unknown" and self._pool.issuperset(cause.nodes):
+                    self._add(
+                        self._for_node(cause) if cause.is_a_node else self._again(cause.nodes), cause.nodes
+                    )
         # What a smaller run shows may explain a larger one, which therefore waits.
         narrowing: set[str] = set()
         for cause in sorted((c for c in doubts if c.kind == "unknown"), key=lambda cause: len(cause.nodes)):
@@ -72,7 +77,8 @@ class Doubts:
 
     def _for_groups(self, cause: Cause) -> list[Run]:
         """Pairs of other nodes that depend on it, and if possible on nothing else that is in doubt."""
-        history, layout = self._history, self._layout
+        history = self._history
+        layout = self._layout
         members = self._pool & layout.members.get(cause.groups[0], frozenset())
         tried = {run.name: run.nodes for node in members for run in history.runs(node, DOUBT)}
         if sum(len(run) == 2 and cause.affects(run, layout) for run in tried.values()) >= MOST_PROBES:
@@ -119,7 +125,8 @@ class Doubts:
         """Halves first. A path that they cut needs both its ends in one run, and an intermittent node needs
         more runs, which are best small.
         """
-        history, inside = self._history, set(nodes)
+        history = self._history
+        inside = set(nodes)
         tries = [run for run in history.runs(min(nodes, default=""), DOUBT) if inside.issuperset(run.nodes)]
         if len(nodes) < 2 or len(tries) >= _MOST_RUNS_WITHIN:
             return
@@ -129,7 +136,8 @@ class Doubts:
         samples = [leaf[0] for leaf in leaves] if 2 < len(leaves) <= len(nodes) // 2 else []
         between_leaves = self._across_leaves(samples, max(4, min(8, len(nodes) // len(leaves))))
         if is_wide and len(halves) == 2 and not tries:
-            parts, rounds = halves, 0 if between_leaves else 1
+            parts = halves
+            rounds = 0 if between_leaves else 1
         else:
             parts = self._crosswise(nodes, 4 if is_wide else 16 if 8 * len(nodes) <= len(self._pool) else 8)
             rounds = (2 if is_wide else 4) - sum(map(len, parts)) // len(nodes)

@@ -49,7 +49,8 @@ class Partners:
     """Hands out a pool's proven nodes, in turns, so that none is in many runs of a step."""
 
     def __init__(self, proven: Collection[str], history: History, seating: Seating) -> None:
-        self._history, self._layout = history, history.layout
+        self._history = history
+        self._layout = history.layout
         leaves = seating.by_leaf(proven)
         self._by_leaf = {
             self._layout.leaf(nodes[0]): nodes for nodes in leaves if self._layout.leaf(nodes[0])

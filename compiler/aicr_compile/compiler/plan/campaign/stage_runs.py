@@ -48,7 +48,8 @@ def _wholes(stage: Stage, ground: Ground) -> list[Sequence[str]]:
     """The pool; or its part of each group, the narrowest first."""
     if stage.scope == "fleet":
         return [ground.pool]
-    layout, members = ground.history.layout, defaultdict(list)
+    layout = ground.history.layout
+    members = defaultdict(list)
     for node in ground.pool:
         for group in layout.chain(node):
             members[group].append(node)
@@ -59,8 +60,11 @@ def _wholes(stage: Stage, ground: Ground) -> list[Sequence[str]]:
 
 
 def _add_whole(found: Owed, stage: Stage, ground: Ground, nodes: list[str], held: bool, late: bool) -> None:
-    history, layout = ground.history, ground.history.layout
-    for path in (cause for cause in history.named if cause.kind == "path"):
+    history = ground.history
+    layout = ground.history.layout
+    for path in history.named:
+        if path.kind != "path":
+            continue
         if path.groups and path.affects(nodes, layout):  # The run would only fail for that again.
             found.given_up.update(layout.members[path.groups[1]].intersection(nodes))
             nodes = [node for node in nodes if node not in layout.members[path.groups[1]]]
@@ -91,17 +95,22 @@ class _Pairs:
     """A node's first pair is with another newcomer. After a mishap, it gets a proven partner."""
 
     def __init__(self, stage: Stage, ground: Ground) -> None:
-        self._stage, self._ground, self._history = stage, ground, ground.history
+        self._stage = stage
+        self._ground = ground
+        self._history = ground.history
         self._layout = ground.history.layout
 
     def owed(self, nodes: Sequence[str]) -> Owed:
-        stage, history = self._stage, self._history
+        stage = self._stage
+        history = self._history
         left = [node for node in nodes if not self._has_passed(node)]
         spent = {node for node in left if _is_spent(history.runs(node, stage.name), stage.rounds + 1)}
         fresh = [node for node in left if not history.runs(node, stage.name)]
         runs = list(self._across(fresh) if stage.across else self._inside(fresh))
         paired = {node for run in runs for node in run}
-        for node in (node for node in left if node not in paired and node not in spent):
+        for node in left:
+            if node in paired or node in spent:
+                continue
             if found := self._with_partner(node, nodes):
                 runs += found
                 paired.add(node)
@@ -147,7 +156,8 @@ class _Pairs:
             leaves = [[*leaf[turn:], *leaf[:turn]] for leaf in self._ground.seating.by_leaf(nodes)]
             distance, idle = turn, 0
             while len(leaves) > 1 and idle < min(len(leaves), 8):
-                distance, idle = distance % (len(leaves) - 1) + 1, idle + 1
+                distance = distance % (len(leaves) - 1) + 1
+                idle = idle + 1
                 for place, leaf in enumerate(leaves):
                     other = leaves[(place + distance) % len(leaves)]
                     pair = run_of((leaf[-1], other[-1])) if leaf and other else ()

@@ -101,7 +101,8 @@ def _stage(entry: Located, checks: Sequence[Check], before: Sequence[Stage]) -> 
     name = next(
         name for name in (stem, *(f"{stem}-{n}" for n in range(2, len(taken) + 2))) if name not in taken
     )
-    names, most = [check.name for check in checks], entry.data("maxNodes")
+    names = [check.name for check in checks]
+    most = entry.data("maxNodes")
     rounds = entry.data("rounds", default=1)
     return Stage(
         name, names, cast(ScopeName, scope), across, rounds, dict.fromkeys(names, most) if most else {}

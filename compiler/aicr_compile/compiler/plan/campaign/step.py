@@ -64,7 +64,8 @@ class _Step:
         report: Report | None,
         repaired: Collection[str],
     ) -> None:
-        self._campaign, self._number = campaign, number
+        self._campaign = campaign
+        self._number = number
         self._known = {
             node.name: node for node in (report and report.nodes) or () if node.name not in repaired
         }
@@ -97,17 +98,19 @@ class _Step:
         for check, history in self._histories.items():
             lost = {name for name, node in self._known.items() if node.checks.get(check) == "faulty"}
             order = Seating(history.layout, self._campaign.seed)
-            for ground in self._grounds_of(history, self._everyone - self._faulty) if history.doubts else ():
-                doubts = Doubts(
-                    ground._replace(pool=[node for node in ground.pool if node not in lost]), order
-                )
-                self.runs |= {(check, run): DOUBT for run in doubts.plan()}
-                self._awaited |= doubts.subjects - self._faulty
+            if history.doubts:
+                for ground in self._grounds_of(history, self._everyone - self._faulty):
+                    doubts = Doubts(
+                        ground._replace(pool=[node for node in ground.pool if node not in lost]), order
+                    )
+                    self.runs |= {(check, run): DOUBT for run in doubts.plan()}
+                    self._awaited |= doubts.subjects - self._faulty
         self._admitted -= self._awaited
 
     def go_through(self, stage: Stage, late: bool) -> ReportedStage:
         """Adds its runs, and says how far it has come without them."""
-        stopped, waiting = set[str](), set[str]()
+        stopped = set[str]()
+        waiting = set[str]()
         for check in stage.checks:
             history = self._histories[check]
             seating = Seating(history.layout, f"{self._campaign.seed}/{stage.name}")

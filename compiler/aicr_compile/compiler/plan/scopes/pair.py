@@ -37,7 +37,8 @@ def pairs_on_ring(ring: Sequence[str], rounds: int) -> list[Pair]:
 
 def pair_with_healthy(doubtful: Iterable[str], healthy: Iterable[str], rounds: int) -> list[Pair]:
     """Each doubtful node meets `rounds` healthy ones, or all. They take turns, so that waves are wide."""
-    partners, nodes = _shuffled(healthy), _shuffled(doubtful)
+    partners = _shuffled(healthy)
+    nodes = _shuffled(doubtful)
     rounds = min(rounds, len(partners))
     pairs = (
         (node, partners[(place * rounds + turn) % len(partners)])

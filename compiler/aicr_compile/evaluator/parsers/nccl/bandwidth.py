@@ -105,7 +105,9 @@ def other_collective(benchmark: Benchmark, name: str) -> Finding | None:
         return Finding(
             "other-collective", INCONCLUSIVE, f"the log is of {program}, not {name}_perf", advice, (said,)
         )
-    for row in (row for row in benchmark.rows if row.whole):
+    for row in benchmark.rows:
+        if not row.whole:
+            continue
         if not _could_be(row, COLLECTIVES[name], benchmark):
             message = f"the table is that of another collective than {name.replace('_', '-')}"
             return Finding("other-collective", INCONCLUSIVE, message, advice, row.lines)

@@ -23,7 +23,9 @@ class Choice(NamedTuple):
 
 def choose(chunks: Iterable[bytes], collective: str, detail_patterns: Sequence[str]) -> Choice:
     """The last run of this collective; or, where there is none, the last of any."""
-    chosen, last, runs = None, Benchmark(), 0
+    chosen = None
+    last = Benchmark()
+    runs = 0
     others: set[str] = set()
     wrong_earlier: tuple[Quote, ...] = ()
     for last in _benchmarks(chunks, detail_patterns):
@@ -47,7 +49,8 @@ def choose(chunks: Iterable[bytes], collective: str, detail_patterns: Sequence[s
 
 
 def _benchmarks(chunks: Iterable[bytes], detail_patterns: Sequence[str]) -> Iterator[Benchmark]:
-    rest, head = as_utf8(chunks), b""
+    rest = as_utf8(chunks)
+    head = b""
     while len(head) < 100 and (chunk := next(rest, None)) is not None:
         head += chunk
     if OPENING.match(head):

@@ -34,7 +34,8 @@ class DebugReader:
 
     def read(self, span: bytes, first_line: int, benchmark: Benchmark) -> None:
         if benchmark is not self.benchmark or len(self.seen) > MOST_FACTS:
-            self.benchmark, self.seen = benchmark, set()
+            self.benchmark = benchmark
+            self.seen = set()
         if not self.seen.issuperset(_NOTABLE.findall(span)):
             self._channels(span, first_line)
             for _, line, process, device, said in self._new_lines(_FACT, span, first_line, b""):
@@ -63,7 +64,8 @@ class DebugReader:
             if tag + raw not in self.seen:
                 if len(raw) < 600:
                     self.seen.add(tag + raw)
-                number, counted = number + span.count(b"\n", counted, start), start
+                number = number + span.count(b"\n", counted, start)
+                counted = start
                 line = raw.decode(errors="replace")
                 if speaker := _SPEAKER.match(line):
                     process = speaker[1].partition(".")[0], int(speaker[2])
@@ -75,7 +77,8 @@ class DebugReader:
             if match[1] not in self.seen:
                 self.seen.add(match[1])
                 start = span.rfind(b"\n", 0, match.start()) + 1
-                number, counted = number + span.count(b"\n", counted, start), start
+                number = number + span.count(b"\n", counted, start)
+                counted = start
                 channel = Channel(
                     int(match[2]),
                     int(match[3]),
@@ -98,7 +101,8 @@ class DebugReader:
         elif match := _NETWORK.search(line):
             self._keep(benchmark.networks, (process, device, match[1][:100]), said)
         elif match := _COMMUNICATOR.search(line):
-            nodes, mnnvl = int(match[2]) if match[2] else None, match[3] != "0" if match[3] else None
+            nodes = int(match[2]) if match[2] else None
+            mnnvl = match[3] != "0" if match[3] else None
             self._keep(benchmark.communicators, Communicator(int(match[1]), nodes, mnnvl), said)
         elif match := _CLIQUE.search(line):
             self._keep(benchmark.cliques, int(match[1]), said)

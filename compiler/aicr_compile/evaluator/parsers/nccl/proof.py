@@ -74,7 +74,8 @@ def _completion(benchmark: Benchmark) -> list[Finding]:
 
 
 def _data(benchmark: Benchmark, collective: str) -> list[Finding]:
-    rows, footer = benchmark.rows, benchmark.out_of_bounds
+    rows = benchmark.rows
+    footer = benchmark.out_of_bounds
     if wrong := benchmark.wrong_values:
         message = f"the {collective.replace('_', '-')} returned wrong values"
         return [Finding("wrong-values", FAIL, message, CHECK_FOR_ERRORS, wrong)]
@@ -102,16 +103,15 @@ def _data(benchmark: Benchmark, collective: str) -> list[Finding]:
 def _participants(benchmark: Benchmark, demand: Demand) -> list[Finding]:
     ranks = list(benchmark.ranks.values())
     if other := next((rank for rank in ranks if rank.group != ranks[0].group), None):
-        message, advice = (
-            "the ranks are split into several communicators",
-            "Unset NCCL_TESTS_SPLIT and its mask.",
-        )
+        message = "the ranks are split into several communicators"
+        advice = "Unset NCCL_TESTS_SPLIT and its mask."
         return [Finding("ranks-split", FAIL, message, advice, (ranks[0].quote, other.quote))]
     if small := _small_communicator(benchmark, demand):
         return [small]
     machines = benchmark.machines()
     first_of_host = {machines[rank.number]: rank.quote for rank in reversed(ranks)}
-    hosts, lines = len(first_of_host), tuple(sorted(first_of_host.values())[:4])
+    hosts = len(first_of_host)
+    lines = tuple(sorted(first_of_host.values())[:4])
     if not benchmark.ranks_are_whole:
         return [lacks("ranks-unlisted", "the list of ranks and hosts is missing or cut", WHOLE_LOG, lines)]
     found = f"{len(ranks)} rank(s) on {hosts} host(s)"

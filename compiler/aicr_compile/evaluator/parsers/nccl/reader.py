@@ -86,13 +86,20 @@ class _Reader:
         self.cuda_failed: set[str] = set()
 
     def read(self, block: bytes) -> None:
-        position, prefixed, labelled = 0, False, False
+        position = 0
+        prefixed = False
+        labelled = False
         while position < len(block):
             if not prefixed and starts_with_prefix(block, position):
-                block, position, prefixed = without_prefixes(block[position:]), 0, True
+                block = without_prefixes(block[position:])
+                position = 0
+                prefixed = True
             if not labelled and _RANK_LABEL.match(block, position):
                 rest = block[position:] if prefixed else without_prefixes(block[position:])
-                block, position, prefixed, labelled = _RANK_LABEL.sub(b"", rest), 0, True, True
+                block = _RANK_LABEL.sub(b"", rest)
+                position = 0
+                prefixed = True
+                labelled = True
             if span := _debug_lines_at(block, position):
                 self.debug.read(span, self.number, self.benchmark)
                 position += len(span)
@@ -177,12 +184,14 @@ class _Reader:
 
     def _start_benchmark(self, opened: bool = False) -> None:
         self.close_row()
-        earlier, self.benchmark = self.benchmark, Benchmark()
+        earlier = self.benchmark
+        self.benchmark = Benchmark()
         self.closed.append(earlier)
         self.cuda_failed = set()
         if not opened and len(earlier.ranks) == 1:
             # A build without MPI: every process prints its own head at once, and its table later.
-            self.benchmark.ranks, self.benchmark.header = earlier.ranks, earlier.header
+            self.benchmark.ranks = earlier.ranks
+            self.benchmark.header = earlier.header
 
     def _comment(self, text: str, said: Quote) -> None:
         if opening := next((start for start in _OPENING if text.startswith(start)), None):

@@ -33,7 +33,8 @@ def _said(part: Any) -> Quote:
 
 
 def _benchmark(data: Any) -> Benchmark:
-    benchmark, config = Benchmark(), data["config"]
+    benchmark = Benchmark()
+    config = data["config"]
     benchmark.preamble.add("config")
     if (program := str(data["args"][0]).rpartition("/")[2]).count("_perf"):
         benchmark.program = program, _said(data["args"])
@@ -73,7 +74,8 @@ def _rank(device: Any) -> Rank:
 
 
 def _row(result: Any) -> Row:
-    out_of_place, in_place = result.get("out_of_place") or {}, result.get("in_place") or {}
+    out_of_place = result.get("out_of_place") or {}
+    in_place = result.get("in_place") or {}
     wrong = [half.get("nwrong") for half in (out_of_place, in_place)]
     return Row(
         size=int(result["size"]),

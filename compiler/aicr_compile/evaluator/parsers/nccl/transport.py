@@ -48,7 +48,8 @@ def _hosts(processes: Iterable[Process]) -> str:
 
 class _Traffic:
     def __init__(self, benchmark: Benchmark, each_gpu_apart: bool) -> None:
-        self.benchmark, self._machines = benchmark, benchmark.machines()
+        self.benchmark = benchmark
+        self._machines = benchmark.machines()
         self.between = "the GPUs" if each_gpu_apart else "hosts"
         if each_gpu_apart:
             self._machines = {number: (rank.host, number) for number, rank in benchmark.ranks.items()}
@@ -255,7 +256,8 @@ def _misfits(reading: tuple[Process, str], detail: TransportDetail, traffic: _Tr
 
 
 def _network_proof(benchmark: Benchmark, traffic: _Traffic, proof: Transport) -> list[Finding]:
-    name, processes = proof["name"], {(rank.host, rank.pid) for rank in benchmark.ranks.values()}
+    name = proof["name"]
+    processes = {(rank.host, rank.pid) for rank in benchmark.ranks.values()}
 
     def missing(what: str) -> list[Finding]:
         return [lacks("transport-unproven", f"no proof of {name}: {what}", NEED_INFO)]

@@ -30,7 +30,8 @@ class _Cell(NamedTuple):
 
 def read_copies(output: Output, demand: Demand) -> Reading:
     """The tests that have a threshold are required. With none, the first is, and others count if they ran."""
-    transcript, has_result = Transcript(output, "nvbandwidth"), False
+    transcript = Transcript(output, "nvbandwidth")
+    has_result = False
     known = [metric["name"] for metric in demand.metrics]
     required = [limit["metric"] for limit in demand.limits] or known[:1]
     cells: dict[str, list[_Cell]] = {name: [] for name in required}
@@ -38,12 +39,14 @@ def read_copies(output: Output, demand: Demand) -> Reading:
     for document, said in transcript.json_documents():
         if not isinstance(root := part(document, "nvbandwidth"), dict):
             continue
-        has_result, gpus = True, _gpus(root, transcript.listed)
+        has_result = True
+        gpus = _gpus(root, transcript.listed)
         if error := words(root.get("error")):
             transcript.add(_broken(error, transcript.line_at(transcript.text.find(error[:40])) or (said,)))
         if gpus:
             transcript.add(judge_count(len(gpus), demand.ranks, (said,)))
-        for name in (words(part(test, "name")) for test in items(root, "testcases")):
+        for test in items(root, "testcases"):
+            name = words(part(test, "name"))
             if name in known and not demand.limits:
                 cells.setdefault(name, [])
         for name, found in cells.items():
@@ -97,7 +100,9 @@ def _read_test(name: str, root: Any, gpus: Sequence[Gpu], transcript: Transcript
     if not tests or part(tests[-1], "status") != "Passed":
         doubt(f"did not run: its status is {words(part(tests[-1], 'status'))}" if tests else "was not run")
     cells = []
-    for test in (test for test in tests if part(test, "status") == "Passed"):
+    for test in tests:
+        if part(test, "status") != "Passed":
+            continue
         rows = _judged_rows(name, items(test, "bandwidth_matrix"), len(gpus))
         if not rows:
             doubt(f"has a matrix that does not fit {len(gpus)} GPU(s)")

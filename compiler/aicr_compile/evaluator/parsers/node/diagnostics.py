@@ -39,7 +39,8 @@ class _Row(NamedTuple):
 
 def read_diagnostics(output: Output, demand: Demand) -> Reading:
     """Every run in the log counts."""
-    judge, has_result = _Judge(Transcript(output, "dcgmi"), demand), False
+    judge = _Judge(Transcript(output, "dcgmi"), demand)
+    has_result = False
     for document, said in judge.transcript.json_documents():
         repeats = items(document, "iterations")
         if repeats or part(document, _ROOT) or part(document, _OLD_ROOT):
@@ -56,14 +57,16 @@ def read_diagnostics(output: Output, demand: Demand) -> Reading:
 
 class _Judge:
     def __init__(self, transcript: Transcript, demand: Demand) -> None:
-        self.transcript, self._demand = transcript, demand
+        self.transcript = transcript
+        self._demand = demand
         self.gpus: dict[int, Gpu] = {}  # by DCGM's own id
         self.accused: set[Gpu] = set()
         self.blames_the_node = False
 
     def run(self, document: Any, said: Quote) -> None:
         root = part(document, _ROOT) or part(document, _OLD_ROOT)
-        rows, own = list(_rows(root)), _gpus(document)
+        rows = list(_rows(root))
+        own = _gpus(document)
         if part(root, "runtime_error") or not rows or not own:
             self.broke(words(part(root, "runtime_error")) or "it lists no test, or no GPU", said)
         if not rows or not own:
@@ -87,8 +90,9 @@ class _Judge:
         on_gpus = {error for row in rows if row.gpus for error in row.errors}
         for row in rows:
             gpus = [self.gpus.get(number, Gpu(number)) for number in row.gpus or ()]
-            for error in (error for error in row.errors if gpus or error not in on_gpus):
-                self._error(test, gpus[0] if len(gpus) == 1 else None, error, said)
+            for error in row.errors:
+                if gpus or error not in on_gpus:
+                    self._error(test, gpus[0] if len(gpus) == 1 else None, error, said)
         if not any(row.errors for row in rows):
             self.blames_the_node = True
             message = f"DCGM's {test} test failed, and gives no error"
@@ -145,8 +149,9 @@ def _gpus(document: Any) -> list[Gpu]:
         for number in range(len(items(document, "GPU Device IDs")))
     }
     for group in items(document, "entity_groups"):
-        for entity in items(group, "entities") if part(group, "entity_group") == "GPU" else ():
-            serials |= dict.fromkeys(_numbers(part(entity, "entity_id")), part(entity, "serial_num"))
+        if part(group, "entity_group") == "GPU":
+            for entity in items(group, "entities"):
+                serials |= dict.fromkeys(_numbers(part(entity, "entity_id")), part(entity, "serial_num"))
     return [Gpu(n, serial=identifier(serial), driver=driver) for n, serial in serials.items()][:MOST_GPUS]
 
 

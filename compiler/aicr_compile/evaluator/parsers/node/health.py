@@ -51,7 +51,8 @@ def read_health(output: Output, demand: Demand) -> Reading:
 
 class _Judge:
     def __init__(self, transcript: Transcript, demand: Demand) -> None:
-        self.transcript, self._demand = transcript, demand
+        self.transcript = transcript
+        self._demand = demand
         self.accused: set[Gpu] = set()
         self.blames_the_node = False
 
@@ -77,11 +78,13 @@ class _Judge:
             return
         if len(found) < (gpus or self._demand.ranks or 0):
             self.transcript.add(lacks("log-cut", "the NVLinks of some GPUs are not shown", WHOLE_LOG))
-        most, sound = max(item.up for item in found), True
+        most = max(item.up for item in found)
+        sound = True
         for item in found:
             wanted = most if _AS_A_CARD.search(item.product) else stated or most
             if item.up < wanted:
-                sound, is_down = False, item.down is None or item.down > 0
+                sound = False
+                is_down = item.down is None or item.down > 0
                 words = (
                     f"has {item.up} of {wanted} NVLinks up"
                     if is_down
@@ -174,7 +177,8 @@ def _link_and_clocks(state: State, wanted: int) -> Iterator[_Sign]:
 
 
 def _fabric(state: State, needs_domain: bool) -> Iterator[_Sign]:
-    progress, health = state.value("fabric state"), state.value("fabric health")
+    progress = state.value("fabric state")
+    health = state.value("fabric health")
     if health == "Unhealthy" or state.value("fabric route") == "True":
         advice = "Reset the GPU. If it stays, reseat its tray and check the NVLink switches."
         yield _Sign(

@@ -28,7 +28,8 @@ _RETOKENISED = 0.95  # A client that counts an answer's tokens by itself may fin
 
 def read_inference(output: Output, demand: Demand) -> Reading:
     """Every export in it is judged."""
-    transcript, figures = Transcript(output, "aiperf"), {name: list[Figure]() for name in _FIELDS}
+    transcript = Transcript(output, "aiperf")
+    figures = {name: list[Figure]() for name in _FIELDS}
     exports = list(_exports(transcript))
     has_served = _BEGAN in transcript.text or not _UNREACHABLE.search(transcript.text)
     for export, said in exports:
@@ -47,7 +48,8 @@ def read_inference(output: Output, demand: Demand) -> Reading:
                 else _without_a_server(finding)
             )
     if all_failed := _ALL_FAILED.search(transcript.text):
-        message, lines = f"all {all_failed[1]} requests failed", transcript.line_at(all_failed.start())
+        message = f"all {all_failed[1]} requests failed"
+        lines = transcript.line_at(all_failed.start())
         finding = Finding("requests-failed", FAIL, message, _SERVER_LOG, lines, symptom=True)
         transcript.add(finding if has_served else _without_a_server(finding))
     stop = _clients_word(transcript)
@@ -91,7 +93,8 @@ def _exports(transcript: Transcript) -> Iterator[tuple[Any, Quote]]:
 def _clients_word(transcript: Transcript) -> Finding | None:
     if not (match := _CLIENT.search(transcript.text)):
         return None
-    lines, why = transcript.line_at(match.start()), words(match[2])
+    lines = transcript.line_at(match.start())
+    why = words(match[2])
     if match[1] == "no model: ":
         return Finding("model-missing", INCONCLUSIVE, f"the model could not be had: {why}", "", lines)
     if match[1] == "no server: ":
@@ -105,7 +108,8 @@ def _clients_word(transcript: Transcript) -> Finding | None:
 
 def _judge_requests(export: Any, demand: Demand, lines: tuple[Quote, ...]) -> Iterator[Finding]:
     """Nothing, if all is well."""
-    answered, errors = _number(export, "request_count", "avg") or 0, items(export, "error_summary")
+    answered = _number(export, "request_count", "avg") or 0
+    errors = items(export, "error_summary")
     failed = max(
         _number(export, "error_request_count", "avg") or 0, sum(_number(e, "count") or 1 for e in errors)
     )

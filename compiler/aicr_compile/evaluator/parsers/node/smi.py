@@ -120,8 +120,9 @@ def listings(transcript: Transcript) -> Iterator[Listing]:
             return
         transcript.take(start, position)
         yield Listing(list(_from_xml(root, transcript, start)), is_closed=True)
-    for header in _HEADER.finditer(transcript.text) if not position else ():
-        yield Listing(list(_from_table(header, transcript)), is_closed=False)
+    if not position:
+        for header in _HEADER.finditer(transcript.text):
+            yield Listing(list(_from_table(header, transcript)), is_closed=False)
 
 
 def _from_xml(root: ElementTree.Element, transcript: Transcript, position: int) -> Iterator[State]:
@@ -142,7 +143,8 @@ def _leaves(element: ElementTree.Element, prefix: str, depth: int) -> Iterator[t
 
 
 def _from_table(header: re.Match[str], transcript: Transcript) -> Iterator[State]:
-    fields, position = [name.partition(" [")[0] for name in _cells(header[0])], header.end() + 1
+    fields = [name.partition(" [")[0] for name in _cells(header[0])]
+    position = header.end() + 1
     for number in range(MOST_GPUS):
         end = transcript.text.find("\n", position)
         line = transcript.text[position:end] if end > 0 else ""
@@ -202,12 +204,18 @@ def nvlinks(transcript: Transcript, known: list[Gpu]) -> list[Links]:
     """From `nvlink -s`. A line that is neither a speed nor `<inactive>` counts as neither."""
     found = []
     for match in _LINKED_GPU.finditer(transcript.text):
-        up, down, none_is_up, position, lines = 0, 0, False, match.end(), transcript.line_at(match.start())
+        up = 0
+        down = 0
+        none_is_up = False
+        position = match.end()
+        lines = transcript.line_at(match.start())
         while link := _LINK.match(transcript.text, position):
             is_down = bool(link[2]) or "inactive" in link[1].lower()
             lines += transcript.line_at(position + 1) if is_down and len(lines) < 4 else ()
-            up, down = up + bool(link[1] and _SPEED.fullmatch(link[1])), down + is_down
-            none_is_up, position = none_is_up or bool(link[2]), link.end()
+            up = up + bool(link[1] and _SPEED.fullmatch(link[1]))
+            down = down + is_down
+            none_is_up = none_is_up or bool(link[2])
+            position = link.end()
         gpu = identified(Gpu(int(match[1]), identifier(match[3])), known)
         found.append(Links(gpu, match[2], up, None if none_is_up else down, lines))
         if len(found) == MOST_GPUS:
