@@ -20,6 +20,7 @@ How = Literal["deleted", "exited"]
 _METADATA = ("name", "namespace", "uid", "labels", "creationTimestamp", "deletionTimestamp")
 _POD_SPEC = ("nodeName", "hostname", "schedulerName", "readinessGates")
 _POD_STATUS = ("phase", "reason", "message", "conditions", "initContainerStatuses", "containerStatuses")
+_CONTAINER_STATUS = ("name", "image", "imageID", "state", "restartCount")
 
 
 class Sighting:
@@ -106,7 +107,7 @@ def trimmed_pod(pod: Json) -> Json:
         spec[key] = [_only(item, ("name", "image", "resources")) for item in pod["spec"].get(key, ())]
     status = _only(pod.get("status", {}), _POD_STATUS)
     for key in ("initContainerStatuses", "containerStatuses"):
-        status[key] = [_only(item, ("name", "image", "imageID", "state")) for item in status.get(key, ())]
+        status[key] = [_only(item, _CONTAINER_STATUS) for item in status.get(key, ())]
     return {"metadata": _only(pod["metadata"], _METADATA), "spec": spec, "status": status}
 
 
