@@ -35,8 +35,10 @@ from aicr_compile.formats.stored import StoredBundle
 from aicr_compile.formats.writing import write_bundle
 from aicr_compile.reports import render
 
-_PATCHES, _REPORTS = "quarantine", {"json": "report.json", "html": "report.html"}
-_RMA, _LOCK = "rma", ".lock"
+_PATCHES = "quarantine"
+_REPORTS = {"json": "report.json", "html": "report.html"}
+_RMA = "rma"
+_LOCK = ".lock"
 
 
 class Acceptance(NamedTuple):
@@ -74,15 +76,15 @@ class _Step(NamedTuple):
     def report(self) -> Path:
         return self.folder / "report.json"
 
-    def has_begun(self) -> bool:
-        """Whether it has results to keep, or a killed process may have left its runs on the cluster."""
+    def bundle_if_begun(self) -> StoredBundle | None:
+        """It has begun if it has results to keep, or a killed process may have left runs on the cluster."""
         if not (self.bundle / INDEX).is_file() or not self.evidence.is_dir():
-            return False
-        index = StoredBundle(self.bundle).index
-        attempts = attempts_on_file(index, self.evidence)
-        return bool(attempts) and (
-            not attempts[-1].ended_at or bool(find_resumption(index, self.evidence).settled)
-        )
+            return None
+        bundle = StoredBundle(self.bundle)
+        attempts = attempts_on_file(bundle.index, self.evidence)
+        if attempts and (not attempts[-1].ended_at or find_resumption(bundle.index, self.evidence).settled):
+            return bundle
+        return None
 
 
 def accept(task: Acceptance) -> Ending:
@@ -96,13 +98,14 @@ def accept(task: Acceptance) -> Ending:
         while True:
             step = _step(task, number)
             before = _step(task, number - 1).report if number > 1 else None
-            if not step.has_begun():
+            bundle = step.bundle_if_begun()
+            if not bundle:
                 try:
                     _build(task, replace(task.inputs, previous=before, repaired=repaired), step, said)
                 except NoNextStep as stop:
                     return Ending(_look_back(task, number - 1), stopped_by=stop)
                 repaired = []
-            bundle = StoredBundle(step.bundle)
+                bundle = StoredBundle(step.bundle)
             evaluation, problems = _carry_out(
                 task, step, bundle, read_sweep_report(before) if before else None
             )

@@ -1,16 +1,15 @@
 """Judges a log that no bundle describes: the catalog and the caller supply the rules."""
 
-import math
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import BinaryIO, NamedTuple, cast
 
 from aicr_compile.compiler.catalog.catalog import Catalog
-from aicr_compile.compiler.catalog.checks import Check
+from aicr_compile.compiler.catalog.checks import USUAL_COLLECTIVE, Check
 from aicr_compile.compiler.catalog.parameters import Parameters, check_settings
 from aicr_compile.compiler.load.catalog import load_catalog
-from aicr_compile.core.duration import parse_duration
+from aicr_compile.core.duration import whole_seconds
 from aicr_compile.core.errors import Problems, input_error, suggest
 from aicr_compile.core.located import Located
 from aicr_compile.core.sizes import parse_size
@@ -86,7 +85,7 @@ def _any_all_reduce(rules: LogRules) -> _Kind:
     if missing := [flag for flag, value in given.items() if value is None]:
         raise input_error("--log", f"it also needs {' and '.join(missing)}", "or name a check with --as")
     metrics: list[Metric] = [{"name": CURVE_METRIC, "unit": "GB/s"}]
-    return _Kind("log", nccl_tests.PARSER, metrics, "all_reduce", "any", 0, on_one_node=False)
+    return _Kind("log", nccl_tests.PARSER, metrics, USUAL_COLLECTIVE, "any", 0, on_one_node=False)
 
 
 def _named_check(catalog: Catalog, name: str) -> _Kind:
@@ -99,7 +98,7 @@ def _named_check(catalog: Catalog, name: str) -> _Kind:
         name=name,
         parser=parser,
         metrics=check.metrics,
-        collective=(check.entry.string("collective") or "all_reduce") if runs_collective else None,
+        collective=check.collective if runs_collective else None,
         transport=check.entry.string("transport") or "any",
         tolerance=check.entry.data("tolerance", default=0),
         on_one_node=check.is_on_one_node or not runs_collective,
@@ -117,11 +116,9 @@ def _parser_of(check: Check) -> Parser:
         raise input_error(
             "--as", f"{check.name} is not judged by a log", "evaluate its bundle, with --evidence"
         )
-    for metric, written in zip(check.metrics, check.entry.list("metrics"), strict=True):
-        if why := parser.refuse(metric):
-            raise input_error(
-                written.at, f"the {check.parser} parser cannot give the metric {metric['name']!r}: {why}"
-            )
+    problems = Problems()
+    check.refuse_metrics(parser.refuse, problems)
+    problems.stop_on_errors()
     return parser
 
 
@@ -141,7 +138,7 @@ def _with_rules(kind: _Kind, catalog: Catalog, rules: LogRules) -> BareCheck:
     if kind.within_node:
         settings[WITHIN_NODE] = kind.within_node
     if duration := values.get("duration"):
-        settings[BURN_IN_SECONDS] = math.ceil(parse_duration(duration.text, duration.at))
+        settings[BURN_IN_SECONDS] = whole_seconds(duration).value
     demand = Demand(
         metrics=kind.metrics,
         limits=[threshold.limit for threshold in thresholds],

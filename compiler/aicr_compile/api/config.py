@@ -10,7 +10,8 @@ from aicr_compile.core.schema import check_document
 from aicr_compile.core.yamlread import parse_document
 from aicr_compile.formats.threshold import parse_tolerance
 
-API_VERSION, KIND = "aicr-compile/v1", "BuildConfig"
+API_VERSION = "aicr-compile/v1"
+KIND = "BuildConfig"
 Form = Literal["text", "texts", "map", "path", "paths", "boolean", "integer", "number", "fraction"]
 OUTPUT = "output"
 # By its key, which is its flag in camelCase: the field of `Inputs` that it sets, and its form.

@@ -17,7 +17,8 @@ from aicr_compile.formats.stored import StoredBundle, listed_checksums
 from aicr_compile.reports import rma
 from aicr_compile.reports.figures import Figures
 
-_SUMMARY, _RECIPE = "summary.md", "recipe.yaml"
+_SUMMARY = "summary.md"
+_RECIPE = "recipe.yaml"
 
 
 def write_rma(evaluation: Evaluation, bundle: StoredBundle, evidence: Sequence[Path], root: Path) -> int:

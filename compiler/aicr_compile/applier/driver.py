@@ -31,7 +31,9 @@ from aicr_compile.core.located import Json
 from aicr_compile.formats.bundle import RunSpec
 
 # Starting has workers of its own, so that it never keeps a finished run from being saved and torn down.
-STARTERS, FINISHERS, FOLLOWERS = 8, 12, 24
+STARTERS = 8
+FINISHERS = 12
+FOLLOWERS = 24
 LONGEST_OUTAGE = 15 * 60
 _STARTING = (Phase.CLAIM, Phase.CREATE)
 _STALL_SECONDS = 10
@@ -244,7 +246,8 @@ class Driver:
         self._move(live, cycle.after_work(live.life, result, view, live.terms), view)
 
     def _move(self, live: _Live, life: Life, view: View) -> None:
-        before, live.life = live.life, life
+        before = live.life
+        live.life = life
         for warning in life.warnings[len(before.warnings) :]:
             self._session.say(f"warning: {warning}")
         if (schedule := self._agenda.schedule) and (held := cycle.nodes_held(life, view)) is not None:

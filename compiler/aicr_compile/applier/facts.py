@@ -5,7 +5,8 @@ from collections.abc import Iterable
 from msgspec import UNSET
 
 from aicr_compile.applier.kube import Kube
-from aicr_compile.applier.resources import NODES, container_statuses, name_of
+from aicr_compile.applier.pod_state import container_statuses
+from aicr_compile.applier.resources import NODES, name_of
 from aicr_compile.applier.roles import is_judged, role_of
 from aicr_compile.applier.session import seconds_of
 from aicr_compile.core import names

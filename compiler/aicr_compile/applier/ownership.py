@@ -8,7 +8,8 @@ from typing import NamedTuple
 
 from aicr_compile.applier.kube import MANAGER
 from aicr_compile.applier.lease import Lease, holder_of, seconds_left
-from aicr_compile.applier.resources import LEASES, NAMESPACES, PODS, is_live, is_terminating, name_of
+from aicr_compile.applier.pod_state import is_live
+from aicr_compile.applier.resources import LEASES, NAMESPACES, PODS, is_terminating, name_of
 from aicr_compile.applier.retrying import ApiError
 from aicr_compile.applier.session import Session, seconds_of
 from aicr_compile.core.errors import RemoteError, abbreviate

@@ -7,7 +7,8 @@ from pathlib import Path
 
 from aicr_compile.applier.kube import Kube
 from aicr_compile.applier.logs import PodLog, read_part
-from aicr_compile.applier.resources import container_state, container_statuses, is_live, name_of, uid_of
+from aicr_compile.applier.pod_state import container_state, container_statuses, is_live
+from aicr_compile.applier.resources import name_of, uid_of
 from aicr_compile.applier.roles import is_judged, is_worker, role_of
 from aicr_compile.core.files import write_atomically
 from aicr_compile.core.kubernetes import true_conditions
@@ -49,7 +50,9 @@ class PodLogs:
                 continue
             reading = self._reading_of(pod, now)
             if not reading.busy and self._plan(reading, pod, now, free_followers > 0):
-                reading.busy, free_followers = True, free_followers - reading.follow
+                reading.busy = True
+                if reading.follow:
+                    free_followers -= 1
                 yield reading
 
     def _plan(self, reading: Reading, pod: Json, now: float, may_follow: bool) -> bool:
@@ -108,11 +111,11 @@ class PodLogs:
         return gpus
 
     def _save_other_containers(self, pod: Json) -> None:
-        ran = (status for status in container_statuses(pod) if "waiting" not in status.get("state", {}))
-        for name in (status["name"] for status in ran):
-            if name != self._saving.container and (
-                tail := read_part(self._kube, pod, name, tailLines=TAIL_LINES)
-            ):
+        for status in container_statuses(pod):
+            name = status["name"]
+            if name == self._saving.container or "waiting" in status.get("state", {}):
+                continue
+            if tail := read_part(self._kube, pod, name, tailLines=TAIL_LINES):
                 write_atomically(self._folder / f"{name_of(pod)}.{name}.log", tail)
 
     def has_exited(self, pod: Json) -> bool:

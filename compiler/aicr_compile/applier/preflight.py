@@ -150,6 +150,6 @@ def dry_run(session: Session, samples: Sequence[RunObjects[Json]]) -> None:
                 session.say(f"dry run: {what} is accepted")
             except ApiError as error:
                 # The TrainJob's runtime is not really there; Trainer may be yet to be installed.
-                if error.status not in (404, 409) and "must be created before" not in str(error):
+                if error.status not in (404, 409) and not error.lacks_runtime:
                     raise RemoteError(f"dry run: {what} is refused: {error}") from None
                 session.say(f"dry run: {what} could not be tried to the end: {error}")

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 from urllib.parse import quote
 
-from aicr_compile.core.located import Json, dig, dig_list
+from aicr_compile.core.located import Json
 from aicr_compile.formats.bundle import JobKind
 
 
@@ -81,8 +81,14 @@ TENANT_KINDS = (
 
 
 def resource_of(manifest: Json) -> Resource:
+    """Where the API server keeps an object, by Kubernetes' own rules for a plural."""
     kind = manifest["kind"].lower()
-    plural = f"{kind[:-1]}ies" if kind.endswith("y") else f"{kind}es" if kind.endswith("s") else f"{kind}s"
+    if kind.endswith("y"):
+        plural = f"{kind[:-1]}ies"
+    elif kind.endswith("s"):
+        plural = f"{kind}es"
+    else:
+        plural = f"{kind}s"
     return Resource(manifest["apiVersion"], plural)
 
 
@@ -95,11 +101,6 @@ def name_of(item: Json) -> str:
     return str(item["metadata"]["name"])
 
 
-def is_live(pod: Json) -> bool:
-    """A pod that is being deleted still holds its GPUs."""
-    return dig(pod, "status", "phase") not in ("Succeeded", "Failed")
-
-
 def is_terminating(item: Json) -> bool:
     return "deletionTimestamp" in item["metadata"]
 
@@ -107,14 +108,3 @@ def is_terminating(item: Json) -> bool:
 def uid_of(item: Json) -> str:
     """What tells it from an earlier or later object of the same name."""
     return str(item["metadata"]["uid"])
-
-
-def container_statuses(pod: Json) -> list[Json]:
-    """Those of its init containers too."""
-    return [*dig_list(pod, "status", "initContainerStatuses"), *dig_list(pod, "status", "containerStatuses")]
-
-
-def container_state(pod: Json, container: str) -> Json:
-    """Holds `waiting`, `running` or `terminated`; or nothing, before a kubelet has spoken."""
-    states = (status.get("state") for status in container_statuses(pod) if status["name"] == container)
-    return next(states, None) or {}

@@ -32,8 +32,12 @@ class ApiError(RemoteError):
         if self.status == 500:  # which is also the answer to a misspelt field in an apply
             return "failed to create typed patch object" not in text
         # Trainer's webhook reads from a cache, which may not hold a new runtime yet.
-        lagging = "must be created before the TrainJob is created" in text
-        return lagging or self.status in (401, 408, 429, 502, 503, 504)
+        return self.lacks_runtime or self.status in (401, 408, 429, 502, 503, 504)
+
+    @property
+    def lacks_runtime(self) -> bool:
+        """Whether Trainer's webhook refused a TrainJob, since it does not know of its runtime."""
+        return "must be created before the TrainJob is created" in str(self)
 
 
 def jittered(seconds: float) -> float:
@@ -87,13 +91,16 @@ class Retrier:
         """Retries what is transient while `go_on` allows, and with `patience` for just that many seconds."""
         start = time.monotonic()
         pause = 0.2
-        served, lone_failures = self._served, 0
+        served = self._served
+        lone_failures = 0
         while True:
             try:
                 return request()
             except ApiError as error:
                 wait = max(error.retry_after, jittered(pause))
-                served, lone_failures = self._served, lone_failures + (self._served != served)
+                if self._served != served:  # The server has answered others meanwhile.
+                    served = self._served
+                    lone_failures += 1
                 elapsed = time.monotonic() - start
                 if patience is not None:
                     enough = elapsed + wait > patience

@@ -9,7 +9,10 @@ from aicr_compile.applier.resources import Resource
 from aicr_compile.core.located import Json, dig
 
 Rights = list[tuple[Resource, tuple[str, ...]]]
-_GET, _LIST, _WATCH, _CREATE = ("get",), ("list",), ("list", "watch"), ("create",)
+_GET = ("get",)
+_LIST = ("list",)
+_WATCH = ("list", "watch")
+_CREATE = ("create",)
 _FOLLOW_JOB = (*_GET, *_WATCH)
 _RBAC = "rbac.authorization.k8s.io/v1"
 

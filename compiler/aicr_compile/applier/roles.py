@@ -17,4 +17,6 @@ def is_judged(pod: Json, saving: Saving) -> bool:
 
 def role_of(pod: Json, saving: Saving) -> str:
     """What run.json calls it. Empty for a pod that is neither."""
-    return WORKER if is_worker(pod, saving) else LAUNCHER if is_judged(pod, saving) else ""
+    if is_worker(pod, saving):
+        return WORKER
+    return LAUNCHER if is_judged(pod, saving) else ""

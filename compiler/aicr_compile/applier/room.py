@@ -12,7 +12,9 @@ from aicr_compile.formats.bundle import RunSpec
 
 # Allowances, not limits: a log may be of any size.
 _BYTES_FOR_A_NODE = MIB // 4
-_DESCRIPTORS_AT_REST, _DESCRIPTORS_FOR_A_RUN, _MOST_DESCRIPTORS = 24, 12, 256
+_DESCRIPTORS_AT_REST = 24
+_DESCRIPTORS_FOR_A_RUN = 12
+_MOST_DESCRIPTORS = 256
 
 
 def check_disk(evidence: Path, runs: Sequence[RunSpec]) -> None:

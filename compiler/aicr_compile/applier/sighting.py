@@ -4,14 +4,8 @@ from collections.abc import Sequence
 from typing import Literal
 
 from aicr_compile.applier.cre import WATCHED, CreChain
-from aicr_compile.applier.resources import (
-    PODS,
-    container_state,
-    is_live,
-    is_terminating,
-    job_resource,
-    name_of,
-)
+from aicr_compile.applier.pod_state import container_state, is_live
+from aicr_compile.applier.resources import PODS, is_terminating, job_resource, name_of
 from aicr_compile.applier.watch import Change
 from aicr_compile.core.located import Json
 from aicr_compile.formats.bundle import CheckSpec, RunSpec

@@ -126,9 +126,8 @@ class Work:
         lease = self.claim.lease
         if stop.is_set():
             raise Interrupted
-        if not lease.confirm(
-            unless_within=_JUST_RENEWED_SECONDS
-        ):  # The namespace may be someone else's by now.
+        # The namespace may be someone else's by now.
+        if not lease.confirm(unless_within=_JUST_RENEWED_SECONDS):
             raise RemoteError(LEASE_LOST)
         try:
             if manifest["kind"] == "ServiceAccount":  # Its controller makes `default` too.

@@ -17,7 +17,7 @@ from aicr_compile.cli.guard import refuse_overwriting
 from aicr_compile.cli.output import FAILED, OK, REMOTE, emit, say
 from aicr_compile.cli.parameters import Argument, Option, with_flags
 from aicr_compile.core.duration import parse_duration
-from aicr_compile.core.errors import input_error, suggest
+from aicr_compile.core.errors import input_error, require_format, suggest
 from aicr_compile.core.markup import text_table
 from aicr_compile.core.names import GPU
 from aicr_compile.core.yamlwrite import dump, dump_all
@@ -110,8 +110,7 @@ def inventory_command(
     Example:
       aicr-compile inventory -o nodes.json
     """
-    if form not in ("json", "yaml"):
-        raise input_error("--format", f"unknown format {form!r}", "choose json or yaml")
+    require_format(form, ("json", "yaml"))
     refuse_overwriting(output, ())
     kube = open_session().kube
     refuse_overwriting(output, kube.config.files)

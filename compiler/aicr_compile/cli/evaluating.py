@@ -1,7 +1,7 @@
 """evaluate."""
 
 import sys
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Annotated
 
@@ -16,6 +16,7 @@ from aicr_compile.cli.parameters import Argument, Option
 from aicr_compile.core.errors import input_error
 from aicr_compile.core.files import real_path
 from aicr_compile.core.markup import count
+from aicr_compile.evaluator.evaluate import Evaluation
 from aicr_compile.evaluator.quarantine import quarantine_files
 from aicr_compile.formats.bundle import INDEX
 from aicr_compile.formats.stored import StoredBundle
@@ -111,42 +112,53 @@ def evaluate_command(
         "--rma": rma,
         "--tolerance": None if check else allowed or None,
     }
-    if misplaced := [
-        flag
-        for flag, value in (for_bundle if log else for_log | {"--data": data or None}).items()
-        if value is not None
-    ]:
-        raise input_error(
-            misplaced[0], "this goes with a bundle, not with --log" if log else "this goes with --log only"
-        )
     if log:
+        _refuse_given(for_bundle, "this goes with a bundle, not with --log")
         rules = LogRules(
             check, threshold or (), transport, nodes, allowed, accelerator or "", pairs("--set", settings)
         )
         report = judge_bare_logs(_logs([*log, *(paths or ())], output, data or ()), rules, data or ())
-    elif paths and len(paths) == 1 and evidence:
+    else:
+        _refuse_given(for_log | {"--data": data or None}, "this goes with --log only")
+        if not paths or len(paths) > 1 or not evidence:
+            raise input_error("evaluate", "it needs one bundle and --evidence DIR, or --log FILE")
         bundle = StoredBundle(paths[0])
         refuse_overwriting(output, (snapshot, previous))
-        for flag, folder in (("--quarantine", quarantine), ("--rma", rma)):
-            if folder:
-                refuse_inside_bundle(flag, folder)
-            if folder and not bundle.index.sweep:
-                raise input_error(flag, "only a sweep can tell which node is at fault", "build with --sweep")
-        if rma and real_path(rma).is_relative_to(real_path(evidence)):
-            raise input_error("--rma", f"{rma} is inside the evidence", "name a place beside it")
+        _check_folders(bundle, evidence, quarantine, rma)
         chosen = read_rules(snapshot, previous, allowed, strict, attempt, max_age)
         evaluation = judge_bundle(bundle.index, evidence, chosen)
+        _write_folders(evaluation, bundle, evidence, quarantine, rma)
         report = evaluation.report
-        if quarantine:
-            files = quarantine_files(evaluation, bundle.index)
-            write_patches(files, quarantine)
-            say(f"wrote {len(files) - 1} patch(es) to {quarantine}; nothing was applied")
-        if rma:
-            say(f"wrote {count(write_rma(evaluation, bundle, [evidence], rma), 'folder')} to {rma}")
-    else:
-        raise input_error("evaluate", "it needs one bundle and --evidence DIR, or --log FILE")
     emit(render(report, form, Style(verbose, wants_colour(output))), output)
     raise SystemExit(BY_VERDICT[report.verdict])
+
+
+def _refuse_given(flags: Mapping[str, object], why: str) -> None:
+    for flag, value in flags.items():
+        if value is not None:
+            raise input_error(flag, why)
+
+
+def _check_folders(bundle: StoredBundle, evidence: Path, quarantine: Path | None, rma: Path | None) -> None:
+    for flag, folder in (("--quarantine", quarantine), ("--rma", rma)):
+        if not folder:
+            continue
+        refuse_inside_bundle(flag, folder)
+        if not bundle.index.sweep:
+            raise input_error(flag, "only a sweep can tell which node is at fault", "build with --sweep")
+    if rma and real_path(rma).is_relative_to(real_path(evidence)):
+        raise input_error("--rma", f"{rma} is inside the evidence", "name a place beside it")
+
+
+def _write_folders(
+    evaluation: Evaluation, bundle: StoredBundle, evidence: Path, quarantine: Path | None, rma: Path | None
+) -> None:
+    if quarantine:
+        files = quarantine_files(evaluation, bundle.index)
+        write_patches(files, quarantine)
+        say(f"wrote {len(files) - 1} patch(es) to {quarantine}; nothing was applied")
+    if rma:
+        say(f"wrote {count(write_rma(evaluation, bundle, [evidence], rma), 'folder')} to {rma}")
 
 
 def _logs(paths: Sequence[Path], output: Path | None, data: Sequence[Path]) -> list[Log]:

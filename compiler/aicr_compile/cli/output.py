@@ -10,7 +10,12 @@ from aicr_compile.core.errors import Problems, input_error
 from aicr_compile.core.files import os_error, write_atomically
 from aicr_compile.core.markup import printable
 
-OK, FAILED, BAD_INPUT, INCONCLUSIVE, REMOTE, INTERNAL = 0, 1, 2, 3, 4, 70
+OK = 0
+FAILED = 1
+BAD_INPUT = 2
+INCONCLUSIVE = 3
+REMOTE = 4
+INTERNAL = 70
 EXIT_CODES = {
     OK: "Done, or passed.",
     FAILED: "A verdict failed; or `verify`, `diff` or a `--check` found a difference.",
@@ -53,7 +58,6 @@ def emit(text: str | Iterable[str], path: Path | None = None) -> None:
         sys.stdout.buffer.flush()
     except OSError as error:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python fails again at exit
-        if not isinstance(
-            error, BrokenPipeError
-        ):  # as under `| head`; the exit code must still be the verdict's
+        # A pipe breaks under `| head`, and the exit code must still be the verdict's.
+        if not isinstance(error, BrokenPipeError):
             raise os_error("standard output", "write", error) from None

@@ -1,18 +1,16 @@
 """verify and diff."""
 
-from collections.abc import Collection
 from pathlib import Path
 from typing import Annotated, NoReturn
 
 from aicr_compile.cli.flags import BundleFolder
 from aicr_compile.cli.output import FAILED, OK, emit
 from aicr_compile.cli.parameters import Argument, Option
-from aicr_compile.core.errors import input_error, suggest
+from aicr_compile.core.errors import input_error, require_format
 from aicr_compile.core.markup import printable
 from aicr_compile.formats.files import read_report
-from aicr_compile.formats.stored import StoredBundle
 from aicr_compile.formats.threshold import parse_tolerance
-from aicr_compile.formats.verifying import verify
+from aicr_compile.formats.verifying import open_intact, verify
 from aicr_compile.reports import bundle_diff, bundle_diff_view, report_diff_view
 from aicr_compile.reports.report_diff import compare_reports
 
@@ -64,7 +62,7 @@ def diff_command(
 def _diff_reports(old: Path, new: Path, regression: str, form: str) -> NoReturn:
     view = report_diff_view
     renderers = {"text": view.as_text, "markdown": view.as_markdown, "json": view.as_json}
-    _check_format(form, renderers)
+    require_format(form, renderers)
     allowed = parse_tolerance(regression, "--regression")
     difference = compare_reports(read_report(old), read_report(new), allowed)
     emit(renderers[form](difference))
@@ -73,17 +71,7 @@ def _diff_reports(old: Path, new: Path, regression: str, form: str) -> NoReturn:
 
 def _diff_bundles(old: Path, new: Path, form: str) -> NoReturn:
     renderers = {"text": bundle_diff_view.as_text, "markdown": bundle_diff_view.as_markdown}
-    _check_format(form, renderers)
-    for folder in (old, new):
-        if found := verify(folder):
-            raise input_error(
-                str(folder), f"this bundle is not intact: {found[0]}", "`verify` lists the rest"
-            )
-    difference = bundle_diff.compare(StoredBundle(old), StoredBundle(new))
+    require_format(form, renderers)
+    difference = bundle_diff.compare(open_intact(old), open_intact(new))
     emit(renderers[form](difference))
     raise SystemExit(OK if difference.is_empty else FAILED)
-
-
-def _check_format(form: str, known: Collection[str]) -> None:
-    if form not in known:
-        raise input_error("--format", f"unknown format {form!r}", suggest(form, known))

@@ -195,12 +195,10 @@ def run_command(
 
 
 def _warn_of_starting_over(bundle: StoredBundle, evidence: Path) -> None:
-    for last in attempts_on_file(bundle.index, evidence)[-1:]:
-        if last.cut_short and len(bundle.index.runs) > 1:
-            command = _resume_command("--attempt", last.id)
-            say(
-                f"note: the last attempt was cut short, and this starts over. To continue that one: {command}"
-            )
+    attempts = attempts_on_file(bundle.index, evidence)
+    if attempts and attempts[-1].cut_short and len(bundle.index.runs) > 1:
+        command = _resume_command("--attempt", attempts[-1].id)
+        say(f"note: the last attempt was cut short, and this starts over. To continue that one: {command}")
 
 
 @with_flags(open_session=cluster_flags, waiting=waiting_flags)

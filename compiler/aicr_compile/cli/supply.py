@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, NoReturn
 
 from aicr_compile.api.door import options_of, sources_of
 from aicr_compile.api.inputs import Inputs
@@ -53,7 +53,7 @@ def lock_command(
         raise input_error(
             "--data", "lock needs a folder for its lock file", f"pass --data DIR; the file is DIR/{LOCK}"
         )
-    if update == check and (update or everything):
+    if (update and check) or (everything and not update and not check):
         raise input_error("lock", "pass one of --update and --check")
     folder = Path(inputs.data[-1])
     if not check:
@@ -61,23 +61,13 @@ def lock_command(
     paths = [inside(folder, Path(LOCK).with_suffix(suffix).as_posix()) for suffix in SUFFIXES[:2]]
     path = next((path for path in paths if path.exists()), paths[0])
     # The folder is made only when there is something to write.
-    known, missing = _images(
-        inputs if folder.exists() else replace(inputs, data=inputs.data[:-1]), path, image or [], everything
-    )
+    if not folder.exists():
+        inputs = replace(inputs, data=inputs.data[:-1])
+    wanted = _images(inputs, path, image or [], everything)
+    known = [item for item in wanted if item.locked]
+    missing = [item for item in wanted if not item.locked]
     if check:
-        found = [
-            *(f"{item.reference} is not locked" for item in missing),
-            *(line for item in known for line in drift(item)),
-        ]
-        emit(
-            printable(
-                "\n".join(
-                    found or [f"{count(len(known), 'image')} checked: the lock agrees with the registries"]
-                )
-            )
-            + "\n"
-        )
-        raise SystemExit(FAILED if found else OK)
+        _check_lock(known, missing)
     resolved = resolve_all([*missing, *(known if update else ())])
     if resolved:
         record_digests(path, resolved)
@@ -85,9 +75,16 @@ def lock_command(
     say(f"locked {count(len(resolved), 'image')} in {path}" if resolved else "nothing to lock")
 
 
-def _images(
-    inputs: Inputs, path: Path, extra: list[str], everything: bool
-) -> tuple[list[Wanted], list[Wanted]]:
+def _check_lock(known: list[Wanted], missing: list[Wanted]) -> NoReturn:
+    found = [f"{item.reference} is not locked" for item in missing]
+    for item in known:
+        found += drift(item)
+    agrees = f"{count(len(known), 'image')} checked: the lock agrees with the registries"
+    emit(printable("\n".join(found or [agrees])) + "\n")
+    raise SystemExit(FAILED if found else OK)
+
+
+def _images(inputs: Inputs, path: Path, extra: list[str], everything: bool) -> list[Wanted]:
     """Those to revisit, and those that no lock has."""
     sources = sources_of(inputs)
     problems = Problems()
@@ -118,9 +115,7 @@ def _images(
                     text, found.repository, found.tag or "latest", entry.string("digest") if entry else ""
                 ),
             )
-    return [item for item in wanted.values() if item.locked], [
-        item for item in wanted.values() if not item.locked
-    ]
+    return list(wanted.values())
 
 
 def images_command(

@@ -4,6 +4,7 @@ import math
 import re
 
 from aicr_compile.core.errors import Position, input_error
+from aicr_compile.core.located import Located
 
 _UNITS = {"h": 3600.0, "m": 60.0, "s": 1.0, "ms": 1e-3, "us": 1e-6, "µs": 1e-6, "ns": 1e-9}
 _PART = r"([0-9]{1,9}(?:\.[0-9]{0,9})?|\.[0-9]{1,9})(h|ms|m|s|us|µs|ns)"
@@ -21,7 +22,13 @@ def parse_duration(text: str, at: Position | str) -> float:
     return seconds
 
 
+def whole_seconds(written: Located) -> Located:
+    """A duration in seconds, rounded up, with the place where it was written."""
+    return Located.of(math.ceil(parse_duration(written.text, written.at)), written.at)
+
+
 def format_duration(seconds: float) -> str:
+    """Such as 1h30m, rounded up to a second."""
     minutes, rest = divmod(math.ceil(seconds), 60)
     parts = zip((*divmod(minutes, 60), rest), "hms", strict=True)
     return "".join(f"{count}{unit}" for count, unit in parts if count) or "0s"

@@ -1,6 +1,6 @@
 """Diagnostics: where, what, and what to do next."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from typing import NamedTuple
 
@@ -95,6 +95,12 @@ def suggest(word: str, choices: Iterable[str]) -> str:
     if match := nearest(word, known):
         return f"did you mean {match!r}?"
     return f"choose from: {abbreviate(known, 24)}" if known else "none is defined"
+
+
+def require_format(name: str, known: Collection[str]) -> None:
+    """Raises InputError unless --format names one of these."""
+    if name not in known:
+        raise input_error("--format", f"unknown format {name!r}", suggest(name, known))
 
 
 def abbreviate(names: Iterable[str], most: int = 5) -> str:

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 import jsonschema_rs
 
-from aicr_compile.core.errors import Diagnostic, InputError, Position, Problems, input_error, nearest, suggest
+from aicr_compile.core.errors import Diagnostic, InputError, Position, Problems, nearest, suggest
 from aicr_compile.core.located import Json, KeyPath, Located, dig, dotted
 
 _PACKAGE = Path(__file__).parent.parent
@@ -20,6 +20,10 @@ _PACKAGE = Path(__file__).parent.parent
 DATA = _PACKAGE / "data" if (_PACKAGE / "data").is_dir() else _PACKAGE.parent.parent
 FORMAT_VERSION = 1  # of every format but those below
 _NEWEST_VERSIONS = {"bundle": 2}
+
+
+class NewerFormat(InputError):
+    """A file that a later release wrote."""
 
 
 class Violation(NamedTuple):
@@ -106,4 +110,4 @@ def check_version(name: str, version: Any, at: Position) -> None:
     newest = _NEWEST_VERSIONS.get(name, FORMAT_VERSION)
     if isinstance(version, int) and version > newest:
         message = f"formatVersion {version} is newer than this release reads ({newest})"
-        raise input_error(at, message, "upgrade aicr-compile")
+        raise NewerFormat([Diagnostic(at, message, "upgrade aicr-compile")])

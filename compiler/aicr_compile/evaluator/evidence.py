@@ -57,7 +57,8 @@ class EvidenceFolder:
             attempt.id: attempt for attempt in self._attempts if not digests.isdisjoint(attempt.workloads)
         }
         on_file = set(attempts)
-        for evidence in (evidence for run in runs for evidence in self._by_digest[run.workload_digest]):
+        of_these_runs = [evidence for run in runs for evidence in self._by_digest[run.workload_digest]]
+        for evidence in of_these_runs:
             if evidence.attempt not in on_file and (record := evidence.record):
                 told = attempts.setdefault(
                     evidence.attempt, Attempt(1, evidence.attempt, record.started_at, [])

@@ -12,6 +12,7 @@ NOTE: Final = "note"
 WHOLE_LOG = (
     "Save the launcher's whole log; `kubectl logs` returns only what the kubelet has not rotated away."
 )
+THIS_RUNS_LOG = "Check that it is this run's log."
 
 
 class Quote(NamedTuple):
@@ -37,6 +38,16 @@ class Finding(NamedTuple):
 def lacks(code: Code, message: str, advice: str, lines: tuple[Quote, ...] = ()) -> Finding:
     """A finding that some evidence is missing."""
     return Finding(code, INCONCLUSIVE, message, advice, lines, lacking=True)
+
+
+def no_log(whose: str = "the run") -> Finding:
+    """A finding that there is no log at all."""
+    return lacks("log-missing", f"{whose} left no log", "Read the events in run.json.")
+
+
+def log_gap(lines: tuple[Quote, ...]) -> Finding:
+    """A finding that a part of the log was lost, at these lines."""
+    return lacks("log-gap", "part of the log was lost", WHOLE_LOG, lines)
 
 
 def quote(number: int, text: str) -> Quote:

@@ -49,7 +49,8 @@ def judge_fleet(
     left_out = {node.name: node.checks for node in excluded}
     for node in report.nodes:
         before = earlier.get(node.name)
-        node.gone, node.left_out = node.name not in present or UNSET, left_out.get(node.name, UNSET)
+        node.gone = UNSET if node.name in present else True
+        node.left_out = left_out.get(node.name, UNSET)
         node.repaired_at = before.repaired_at if before else UNSET
         if node.name in repaired:
             node.repaired_at = sweep.campaign.step if sweep.campaign else sweep.retest
@@ -110,4 +111,5 @@ def _add_campaign(
     for node in report.nodes or ():
         if node.status == "healthy" and node.name in missed and (node.gone or node.left_out):
             how = "left" if node.gone else "was left out"
-            node.status, node.reason = "untested", f"it {how} before it passed the stage {missed[node.name]}"
+            node.status = "untested"
+            node.reason = f"it {how} before it passed the stage {missed[node.name]}"

@@ -32,7 +32,9 @@ class Iterations:
 
     def __iter__(self) -> Iterator[tuple[Mark | None, int, Iterator[bytes]]]:
         while True:
-            start, self._next, log = self._next, None, self._until_the_next()
+            start = self._next
+            self._next = None
+            log = self._until_the_next()
             yield start, self._lines, log
             for _ in log:  # A parser may stop early.
                 pass

@@ -7,6 +7,7 @@ from aicr_compile.evaluator.findings import (
     FAIL,
     INCONCLUSIVE,
     PASS,
+    THIS_RUNS_LOG,
     WHOLE_LOG,
     Finding,
     Quote,
@@ -49,15 +50,14 @@ def judge_output(parser: Parser, output: Output, demand: Demand, cause: Finding 
     if output.log is None or not parser.repeats:
         return _led_by(cause, _judge_once(parser, output, demand))
     split = Iterations(output.log)
-    rounds = list[Iteration]()
+    rounds: list[Iteration] = []
     worst: Judgement | None = None
     for start, lines_before, log in split:
         judgement = _judge_once(parser, output._replace(log=log, exit=None if start else output.exit), demand)
         if start:
             judgement = _placed(judgement, start, lines_before)
-            rounds += [Iteration(start, judgement.verdict, _figure(judgement, demand))][
-                : MOST_ITERATIONS - len(rounds)
-            ]
+            if len(rounds) < MOST_ITERATIONS:
+                rounds.append(Iteration(start, judgement.verdict, _figure(judgement, demand)))
         # Before the first iteration there is nothing, unless the log has lost its start.
         replaces_nothing = len(rounds) == 1 and worst and worst.verdict != FAIL
         if not worst or replaces_nothing or _badness(judgement, demand) > _badness(worst, demand):
@@ -124,7 +124,7 @@ def _length(rounds: Sequence[Iteration], end: Mark | None, wanted: int) -> Findi
         )
     if end.seconds < wanted:
         message = f"the burn-in lasted {end.seconds} s, not {wanted}"
-        return Finding("burn-in-short", INCONCLUSIVE, message, "Check that it is this run's log.")
+        return Finding("burn-in-short", INCONCLUSIVE, message, THIS_RUNS_LOG)
     return Finding(
         "burn-in-complete", PASS, f"the burn-in ran {end.number} iteration(s), for {end.seconds} s"
     )

@@ -81,7 +81,8 @@ def without_evidence(run: RunSpec, refused: Evidence | None) -> ReportedRun:
 def _identified(entry: ReportedRun, run: RunSpec) -> ReportedRun:
     entry.namespace = run.namespace
     entry.workload_digest = run.workload_digest
-    entry.transport, entry.nodes = run.transport, run.nodes or entry.nodes
+    entry.transport = run.transport
+    entry.nodes = run.nodes or entry.nodes
     entry.stage = run.stage
     entry.gpus_per_node = run.gpus_per_node
     entry.max_bytes = run.max_bytes or UNSET

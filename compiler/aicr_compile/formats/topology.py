@@ -39,7 +39,8 @@ class Layout:
         self._chains: dict[str, list[str]] = defaultdict(list)
         for group in sorted(groups, key=lambda group: len(group.path)):
             if list(levels[len(group.path) - 1 : len(group.path)]) == [group.label]:
-                self.members[group.id], self.depth[group.id] = frozenset(group.nodes), len(group.path) - 1
+                self.members[group.id] = frozenset(group.nodes)
+                self.depth[group.id] = len(group.path) - 1
                 for name in group.nodes:
                     self._chains[name].append(group.id)
 

@@ -3,9 +3,10 @@
 from pathlib import Path
 from typing import Any
 
-from aicr_compile.core.errors import InputError
+from aicr_compile.core.errors import InputError, input_error
 from aicr_compile.core.hashing import sha256
 from aicr_compile.core.located import Json, replaced, strings_in
+from aicr_compile.core.schema import NewerFormat
 from aicr_compile.core.yamlwrite import Emitter
 from aicr_compile.formats.bundle import RunSpec
 from aicr_compile.formats.stored import AlteredBundle, StoredBundle, require_bundle
@@ -13,18 +14,30 @@ from aicr_compile.formats.stored import AlteredBundle, StoredBundle, require_bun
 
 def verify(folder: Path) -> list[str]:
     """Everything that is wrong with a bundle, in words."""
+    return _examine(folder)[1]
+
+
+def open_intact(folder: Path) -> StoredBundle:
+    """Raises InputError for a bundle in which `verify` finds anything."""
+    bundle, faults = _examine(folder)
+    if not bundle:
+        raise input_error(str(folder), f"this bundle is not intact: {faults[0]}", "`verify` lists the rest")
+    return bundle
+
+
+def _examine(folder: Path) -> tuple[StoredBundle | None, list[str]]:
     require_bundle(folder)
     try:
         bundle = StoredBundle(folder)
         _check_runs(bundle)
         bundle.trainer_objects()
     except AlteredBundle as error:
-        return error.differences
+        return None, error.differences
+    except NewerFormat:  # which is no fault of the bundle's
+        raise
     except InputError as error:
-        if "formatVersion" in error.diagnostics[0].message:
-            raise
-        return [f"{found.at}: {found.message}" for found in error.diagnostics]
-    return []
+        return None, [f"{found.at}: {found.message}" for found in error.diagnostics]
+    return bundle, []
 
 
 def _check_runs(bundle: StoredBundle) -> None:

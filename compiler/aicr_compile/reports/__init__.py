@@ -3,7 +3,7 @@
 import json
 from collections.abc import Callable
 
-from aicr_compile.core.errors import input_error, suggest
+from aicr_compile.core.errors import require_format
 from aicr_compile.formats.report import Report
 from aicr_compile.reports import ctrf, junit, markdown, spreadsheet, text
 from aicr_compile.reports.common import Style
@@ -34,8 +34,7 @@ FORMATS: dict[str, Callable[[Report, Style], str]] = {
 
 def check_format(name: str) -> None:
     """Raises InputError unless there is such a format."""
-    if name not in FORMATS:
-        raise input_error("--format", f"unknown format {name!r}", suggest(name, FORMATS))
+    require_format(name, FORMATS)
 
 
 def render(report: Report, name: str, style: Style = _PLAIN) -> str:

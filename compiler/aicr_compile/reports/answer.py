@@ -109,17 +109,20 @@ def _tested(report: Report) -> Iterator[str]:
     floors = {run.check: run.headline for run in by_size if run.headline}  # of its smallest runs
     for item in coverage_of(report.runs):
         if conclusive := item.runs.get("pass", 0) + item.runs.get("fail", 0):
-            fleet = f" of {len(report.nodes):,}" if report.nodes else ""
-            where = (
-                f" on {item.nodes:,}{fleet} node{'s' * (bool(fleet) or item.nodes > 1)}" if item.nodes else ""
-            )
-            largest = f" of up to {item.largest:,} nodes" if item.largest > 2 else ""
-            floor = (
-                f"; {'its smallest ' * bool(largest)}needed {floors[item.check].describe()}"
-                if item.check in floors
-                else ""
-            )
-            yield f"{item.check}{where}, in {count(conclusive, 'run')}{largest}{floor}"
+            where = _on_how_many(item.nodes, len(report.nodes or ()))
+            text = f"{item.check}{where}, in {count(conclusive, 'run')}"
+            if item.largest > 2:
+                text += f" of up to {item.largest:,} nodes"
+            if item.check in floors:
+                who = "its smallest " if item.largest > 2 else ""
+                text += f"; {who}needed {floors[item.check].describe()}"
+            yield text
+
+
+def _on_how_many(tested: int, fleet: int) -> str:
+    if not tested:
+        return ""
+    return f" on {tested:,} of {fleet:,} nodes" if fleet else f" on {count(tested, 'node')}"
 
 
 def _not_tested(report: Report) -> Iterator[str]:

@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from aicr_compile.core.located import dig
+from aicr_compile.core.located import Json, dig
 from aicr_compile.formats.bundle import Bundle, RunSpec
 from aicr_compile.formats.stored import StoredBundle
 
@@ -113,21 +113,22 @@ def _run_fields(bundle: StoredBundle, run: RunSpec, read_objects: bool) -> dict[
     fields |= {f"threshold[{item.metric}]": item.describe() for item in run.thresholds}
     if read_objects:
         for manifest in bundle.objects(run).in_order():
-            for field, value in _flatten(manifest, manifest["kind"]):
-                # The nodes, the wave and the gate's thresholds are told above, once.
-                if not any(
-                    word in field for word in (".matchFields", ".nodeNames", "AICR_GATE_DEMAND", *_SCHEDULING)
-                ):
-                    field = field.replace(".spec.template.spec.replicatedJobs", "").replace(
-                        ".template.spec.template.spec", ""
-                    )
-                    fields[field] = value.replace(run.namespace, "NAMESPACE")
-            if not run.nodes:
-                fields |= {
-                    field: value
-                    for field, value in _flatten(manifest, manifest["kind"])
-                    if ".matchFields" in field
-                }
+            fields |= _object_fields(manifest, run)
+    return fields
+
+
+def _object_fields(manifest: Json, run: RunSpec) -> dict[str, str]:
+    """Without the nodes, the wave and the gate's thresholds, which are told once for the run."""
+    told = (".matchFields", ".nodeNames", "AICR_GATE_DEMAND", *_SCHEDULING)
+    flat = list(_flatten(manifest, manifest["kind"]))
+    fields = {}
+    for field, value in flat:
+        if not any(word in field for word in told):
+            short = field.replace(".spec.template.spec.replicatedJobs", "")
+            short = short.replace(".template.spec.template.spec", "")
+            fields[short] = value.replace(run.namespace, "NAMESPACE")
+    if not run.nodes:  # Then these name the nodes to avoid.
+        fields |= {field: value for field, value in flat if ".matchFields" in field}
     return fields
 
 

@@ -184,3 +184,10 @@ def other_cases(report: Report) -> Iterator[Case]:
         skipped := [run.check for run in report.runs if run.verdict == "skipped"]
     ):
         yield Case("coverage", "every check ran", "inconclusive", f"skipped: {abbreviate(skipped)}")
+
+
+def span(run: ReportedRun) -> tuple[float, float] | None:
+    """When a run started and ended, in seconds since the epoch."""
+    start = moment_of(run.started_at or "")
+    stop = moment_of(run.finished_at or "")
+    return None if start is None or stop is None else (start, max(start, stop))

@@ -4,23 +4,12 @@ import json
 from collections import Counter
 from datetime import UTC, datetime
 
-from aicr_compile.formats.report import Report, ReportedRun
+from aicr_compile.formats.report import Report
 from aicr_compile.reports.answer import answer_of
-from aicr_compile.reports.common import SIMULATED, counted_verdict, other_cases, plain_lines
+from aicr_compile.reports.common import SIMULATED, counted_verdict, other_cases, plain_lines, span
 from aicr_compile.version import __version__
 
 _STATUS = {"pass": "passed", "fail": "failed", "skipped": "skipped", "inconclusive": "other"}
-
-
-def span(run: ReportedRun) -> tuple[float, float] | None:
-    """When a run started and ended, in seconds since the epoch."""
-    try:
-        start, stop = (
-            datetime.fromisoformat(time or "").timestamp() for time in (run.started_at, run.finished_at)
-        )
-    except (ValueError, OverflowError):
-        return None
-    return start, max(start, stop)
 
 
 def _answer(report: Report) -> dict[str, object]:

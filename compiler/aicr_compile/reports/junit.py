@@ -5,8 +5,7 @@ from xml.etree import ElementTree
 from aicr_compile.core.markup import printable
 from aicr_compile.formats.report import Report
 from aicr_compile.reports.answer import answer_of
-from aicr_compile.reports.common import counted_verdict, other_cases, plain_lines
-from aicr_compile.reports.ctrf import span
+from aicr_compile.reports.common import counted_verdict, other_cases, plain_lines, span
 
 _TAGS = {"fail": "failure", "inconclusive": "error", "skipped": "skipped"}
 
@@ -41,8 +40,9 @@ def render(report: Report) -> str:
         )
     for case in other_cases(report):
         add(*case)
-    for suite in list(suites.values())[:1]:
-        suite.insert(0, properties := ElementTree.Element("properties"))
+    if suites:
+        properties = ElementTree.Element("properties")
+        next(iter(suites.values())).insert(0, properties)
         for name, value in (*answer_of(report).labelled(), *(("Note", note) for note in report.notes)):
             ElementTree.SubElement(properties, "property", name=name.lower(), value=printable(value))
     for holder in (root, *suites.values()):

@@ -9,7 +9,8 @@ from aicr_compile.formats.report import Report, ReportedFinding, ReportedRun
 from aicr_compile.reports.answer import Trouble, answer_of
 from aicr_compile.reports.common import SIMULATED, facts, figure, findings, needs, place_of, unsettled_nodes
 
-MOST_ROWS, MOST_DETAILS = 100, 10
+MOST_ROWS = 100
+MOST_DETAILS = 10
 _MOST_CHARACTERS = 60_000  # A comment on GitHub holds 65,536.
 _CUT = "This is cut short. The HTML and JSON reports hold every run and node."
 

@@ -19,7 +19,8 @@ _TITLES = {
     "vbios": "VBIOS",
     "image": "Image",
 }
-_MOST_NAMES, _MOST_ROWS = 8, 100
+_MOST_NAMES = 8
+_MOST_ROWS = 100
 
 
 def _rows(difference: ReportDiff) -> list[tuple[str, ...]]:
@@ -33,7 +34,7 @@ def _rows(difference: ReportDiff) -> list[tuple[str, ...]]:
         alike[True, what, amount(item.old, item.unit), now].append(item.name)
     rows = sorted(alike.items(), key=lambda row: not row[0][0])
     return [
-        ("worse" * worse, what, abbreviate(names, _MOST_NAMES), old, new)
+        ("worse" if worse else "", what, abbreviate(names, _MOST_NAMES), old, new)
         for (worse, what, old, new), names in rows
     ]
 
@@ -50,7 +51,8 @@ def _head(difference: ReportDiff) -> Iterator[str]:
 def as_text(difference: ReportDiff) -> str:
     """A line for each change."""
     lines = [f"{mark:<6} {what}: {who}: {old} -> {new}" for mark, what, who, old, new in _rows(difference)]
-    one_each = [" ".join(line.splitlines()) for line in (*_head(difference), *[""] * bool(lines), *lines)]
+    gap = [""] if lines else []
+    one_each = [" ".join(line.splitlines()) for line in (*_head(difference), *gap, *lines)]
     return printable("\n".join(one_each)) + "\n"
 
 

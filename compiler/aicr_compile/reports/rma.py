@@ -68,7 +68,7 @@ def _gpus(node: ReportedNode, runs: Sequence[ReportedRun]) -> str:
     rows = [
         (
             ("?" if gpu.index is UNSET else str(gpu.index))
-            + " **faulty**" * bool({gpu.uuid, gpu.bus_id} & blamed),
+            + (" **faulty**" if {gpu.uuid, gpu.bus_id} & blamed else ""),
             *(code(value or "-") for value in (gpu.serial, gpu.uuid, gpu.bus_id, gpu.vbios, gpu.driver)),
         )
         for gpu in node.gpus or faulty
@@ -94,8 +94,12 @@ def _failures(
         for run in runs[:_MOST_RUNS]
     ]
     yield markdown_table(("Test", "With", "Measured", "Fleet's median", "Needs", "Log"), rows)
-    yield f"{len(runs) - _MOST_RUNS} more failed." if runs[_MOST_RUNS:] else ""
-    for finding in (found for run in _first_of_each_check(runs) for found in findings(run)[:1]):
+    if len(runs) > _MOST_RUNS:
+        yield f"{len(runs) - _MOST_RUNS} more failed."
+    for run in _first_of_each_check(runs):
+        if not (found := findings(run)):
+            continue
+        finding = found[0]
         yield f"{markdown(finding.message)}. {markdown(finding.next)}".strip()
         quotes = [f"{place_of(quote)}: {quote.text}" for quote in finding.lines[:3]]
         yield fenced("\n".join(quotes)) if quotes else ""

@@ -23,7 +23,10 @@ from aicr_compile.reports.common import (
 
 WIDTH = 80
 # Without --verbose:
-MOST_RUNS, MOST_TROUBLES, MOST_DETAILS, MOST_NAMES = 20, 12, 8, 32
+MOST_RUNS = 20
+MOST_TROUBLES = 12
+MOST_DETAILS = 8
+MOST_NAMES = 32
 _COLOURS = {"fail": "1;31", "inconclusive": "1;33", "pass": "1;32"}
 Section = Iterable[str]
 
@@ -48,15 +51,17 @@ def _fleet(report: Report, answer: Answer, pen: "_Pen") -> Iterator[Section]:
     if not pen.verbose:
         yield _constraints(report, "warning")
         if runs or nodes:
-            left = f"{count(len(answer.troubles) - len(shown), 'more cause')}, " * (shown != answer.troubles)
+            hidden = len(answer.troubles) - len(shown)
+            left = f"{count(hidden, 'more cause')}, " if hidden else ""
             yield _wrap(
                 f"{left}{count(len(nodes), 'node')} and {count(len(runs), 'run')}.", "--verbose shows ", 2
             )
         return
-    yield [
-        "Nodes",
-        *(line for n in nodes for line in _wrap(f"{n.name}: {n.reason}", f"  {n.status:<9} ")),
-    ] * bool(nodes)
+    if nodes:
+        yield [
+            "Nodes",
+            *(line for n in nodes for line in _wrap(f"{n.name}: {n.reason}", f"  {n.status:<9} ")),
+        ]
     yield _table(runs)
     yield from map(_details, runs)
     yield _constraints(report)
@@ -76,7 +81,8 @@ def _runs(report: Report, answer: Answer, pen: "_Pen") -> Iterator[Section]:
         others = abbreviate(run.name for run in alike)
         yield [*_details(first), *_wrap(others, f"  {count(len(alike), 'more run')} like it: ", 4)]
     yield from (_details(run) for run in runs[:MOST_RUNS] if run.verdict in ("pass", "skipped"))
-    yield [f"--verbose shows all {count(len(runs), 'run')}."] * (len(runs) > MOST_RUNS)
+    if len(runs) > MOST_RUNS:
+        yield [f"--verbose shows all {count(len(runs), 'run')}."]
     yield _constraints(report)
 
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from aicr_compile.applier.life.stuck import SILENT_GRACES, Trouble, troubles
 from aicr_compile.applier.life.view import Duty, Terms, View
-from aicr_compile.applier.resources import container_state, is_live
+from aicr_compile.applier.pod_state import container_state, is_live
 from aicr_compile.applier.roles import is_judged, role_of
 from aicr_compile.core.duration import format_duration
 from aicr_compile.core.kubernetes import true_conditions

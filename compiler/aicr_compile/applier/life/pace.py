@@ -65,5 +65,7 @@ class Pace:
     def _learn(self, run: RunSpec, to_begin: float, to_end: float) -> None:
         slowest = self._slowest.setdefault((run.check, run.node_count), _Slowest())
         slowest.runs += 1
-        slowest.to_begin, slowest.to_end = max(slowest.to_begin, to_begin), max(slowest.to_end, to_end)
-        self._seconds, self._runs = self._seconds + to_begin + to_end, self._runs + 1
+        slowest.to_begin = max(slowest.to_begin, to_begin)
+        slowest.to_end = max(slowest.to_end, to_end)
+        self._seconds += to_begin + to_end
+        self._runs += 1

@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from aicr_compile.applier.resources import container_statuses, name_of
+from aicr_compile.applier.pod_state import container_statuses
+from aicr_compile.applier.resources import name_of
 from aicr_compile.applier.roles import is_judged, is_worker
 from aicr_compile.core.kubernetes import true_conditions
 from aicr_compile.core.located import Json, dig, dig_list, dig_map

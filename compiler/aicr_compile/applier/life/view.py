@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from enum import Enum, auto
 from typing import NamedTuple
 
-from aicr_compile.applier.resources import is_live
+from aicr_compile.applier.pod_state import is_live
 from aicr_compile.core.located import Json
 from aicr_compile.formats.bundle import CheckSpec, RunSpec
 

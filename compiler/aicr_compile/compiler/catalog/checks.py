@@ -1,11 +1,13 @@
 """A check of the catalog, as a typed value. It joins a workload, a parser and a scope, each by its name."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from typing import NamedTuple, cast
 
+from aicr_compile.core.errors import Problems
 from aicr_compile.core.located import Located
 from aicr_compile.formats.demand import Metric
 
+USUAL_COLLECTIVE = "all_reduce"
 # Version 1 of the catalog had `engine`, which stood for all three.
 _ENGINES = {"trainjob": "mpi", "cre": "certification", "none": ""}
 _USUAL_PARSERS = {"mpi": "nccl-tests", "certification": "cre"}
@@ -46,6 +48,18 @@ class Check(NamedTuple):
     def is_on_one_node(self) -> bool:
         """Whether each of its runs has just one."""
         return self.scope == "node" or self.workload == "job"
+
+    @property
+    def collective(self) -> str:
+        """The one that it runs, if its parser says that it runs any."""
+        return self.entry.string("collective") or USUAL_COLLECTIVE
+
+    def refuse_metrics(self, why_not: Callable[[Metric], str | None], problems: Problems) -> None:
+        """Reports each metric that its parser, asked through `why_not`, cannot give."""
+        for metric, written in zip(self.metrics, self.entry.list("metrics"), strict=True):
+            if why := why_not(metric):
+                message = f"the {self.parser} parser cannot give the metric {metric['name']!r}: {why}"
+                problems.error(written.at, message)
 
     def at(self, field: str) -> Located:
         """That field, or else the entry, for its position."""

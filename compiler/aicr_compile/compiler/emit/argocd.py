@@ -2,7 +2,7 @@
 
 from aicr_compile.compiler.emit.argocd_verdict import verdict_objects
 from aicr_compile.compiler.emit.layout import Contents, Extras, Format, kustomization
-from aicr_compile.compiler.emit.plain import JUDGE
+from aicr_compile.compiler.emit.shell import JUDGE
 from aicr_compile.core.located import Json, replaced
 from aicr_compile.core.markup import code, fenced
 from aicr_compile.core.names import PREFIX
@@ -143,8 +143,7 @@ class ArgoCD(Format):
                     "path": self.source_path().removeprefix("./"),
                 },
                 "destination": {"server": "https://kubernetes.default.svc"},
-                "syncPolicy": {
-                    "retry": {"limit": 3}
-                },  # Trainer's webhook may not have seen a new runtime yet.
+                # Trainer's webhook may not have seen a new runtime yet.
+                "syncPolicy": {"retry": {"limit": 3}},
             },
         }

@@ -42,49 +42,9 @@ sys.exit(bad > 0)
 def verdict_objects(
     runs: Sequence[RunSpec], job_kinds: Mapping[str, JobKind], options: RenderOptions
 ) -> list[Json]:
-    """It runs in the first run's image, which is pinned and has python3, and on one of that run's nodes."""
-    first = next(iter(runs))
-    groups: dict[tuple[str, str], list[str]] = {}
-    for run in runs:
-        groups.setdefault((run.kind, run.job_name), []).append(run.namespace)
-    listing, rules = [], []
-    for (kind_name, job), namespaces in sorted(groups.items()):
-        kind = job_kinds[kind_name]
-        path = f"/apis/{kind.api_version}/namespaces/%s/{kind.plural}/{job}"
-        listing.append(
-            {
-                "path": path,
-                "succeeded": kind.succeeded,
-                "failed": kind.failures,
-                "namespaces": sorted(namespaces),
-            }
-        )
-        rules.append(
-            {"apiGroups": [kind.group], "resources": [kind.plural], "resourceNames": [job], "verbs": ["get"]}
-        )
+    """The Job, in a namespace of its own, with the right to read just these runs' jobs."""
+    listing, rules = _jobs_to_read(runs, job_kinds)
     name = f"aicr-verdict-{digest_of(listing).removeprefix('sha256:')[:8]}"
-    container = {
-        "name": "verdict",
-        "image": first.image,
-        "command": [
-            "python3",
-            "-c",
-            _SCRIPT,
-            "/runs/runs.json",
-            "/var/run/secrets/kubernetes.io/serviceaccount",
-        ],
-        "terminationMessagePolicy": "FallbackToLogsOnError",
-        "volumeMounts": [{"name": "runs", "mountPath": "/runs", "readOnly": True}],
-    }
-    pod = {
-        "serviceAccountName": name,
-        "restartPolicy": "Never",
-        "tolerations": [{"operator": "Exists"}],
-        "nodeSelector": {key: value for key, value in first.node_selector.items() if key == ARCH},
-        "imagePullSecrets": [{"name": secret} for secret in sorted(options.image_pull_secrets)],
-        "containers": [container],
-        "volumes": [{"name": "runs", "configMap": {"name": name}}],
-    }
     inside = {"name": name, "namespace": name}
     rbac = "rbac.authorization.k8s.io"
     return [
@@ -115,7 +75,57 @@ def verdict_objects(
             "spec": {
                 "backoffLimit": 0,
                 "activeDeadlineSeconds": 1800,
-                "template": {"spec": on_nodes({k: v for k, v in pod.items() if v}, [()], first.nodes, ())},
+                "template": {"spec": _pod(name, runs[0], options)},
             },
         },
     ]
+
+
+def _jobs_to_read(runs: Sequence[RunSpec], job_kinds: Mapping[str, JobKind]) -> tuple[list[Json], list[Json]]:
+    """The script's listing, and the rules of a role that allows it."""
+    groups: dict[tuple[str, str], list[str]] = {}
+    for run in runs:
+        groups.setdefault((run.kind, run.job_name), []).append(run.namespace)
+    listing, rules = [], []
+    for (kind_name, job), namespaces in sorted(groups.items()):
+        kind = job_kinds[kind_name]
+        path = f"/apis/{kind.api_version}/namespaces/%s/{kind.plural}/{job}"
+        listing.append(
+            {
+                "path": path,
+                "succeeded": kind.succeeded,
+                "failed": kind.failures,
+                "namespaces": sorted(namespaces),
+            }
+        )
+        rules.append(
+            {"apiGroups": [kind.group], "resources": [kind.plural], "resourceNames": [job], "verbs": ["get"]}
+        )
+    return listing, rules
+
+
+def _pod(name: str, first: RunSpec, options: RenderOptions) -> Json:
+    """It runs in the first run's image, which is pinned and has python3, and on one of that run's nodes."""
+    container = {
+        "name": "verdict",
+        "image": first.image,
+        "command": [
+            "python3",
+            "-c",
+            _SCRIPT,
+            "/runs/runs.json",
+            "/var/run/secrets/kubernetes.io/serviceaccount",
+        ],
+        "terminationMessagePolicy": "FallbackToLogsOnError",
+        "volumeMounts": [{"name": "runs", "mountPath": "/runs", "readOnly": True}],
+    }
+    pod = {
+        "serviceAccountName": name,
+        "restartPolicy": "Never",
+        "tolerations": [{"operator": "Exists"}],
+        "nodeSelector": {key: value for key, value in first.node_selector.items() if key == ARCH},
+        "imagePullSecrets": [{"name": secret} for secret in sorted(options.image_pull_secrets)],
+        "containers": [container],
+        "volumes": [{"name": "runs", "configMap": {"name": name}}],
+    }
+    return on_nodes({key: value for key, value in pod.items() if value}, [()], first.nodes, ())

@@ -13,7 +13,7 @@ from aicr_compile.compiler.pin.pinner import Pinner
 from aicr_compile.compiler.plan.planned import Plan
 from aicr_compile.compiler.plan.requested import cluster_constraints
 from aicr_compile.compiler.render.workloads import Template
-from aicr_compile.compiler.resolve.draft import is_enabled
+from aicr_compile.compiler.resolve.draft import enabled_components
 from aicr_compile.core.constraints import Constraint
 from aicr_compile.core.errors import Problems
 from aicr_compile.core.hashing import digest_of
@@ -208,8 +208,7 @@ class Compiled:
         return Contents(runs, {kind.kind: kind for kind in kinds}, self._objects)
 
     def _trainer_spec(self) -> TrainerSpec:
-        components = {item.string("name") for item in self.recipe.list("componentRefs") if is_enabled(item)}
-        spec = TrainerSpec(declared="kubeflow-trainer" in components)
+        spec = TrainerSpec(declared="kubeflow-trainer" in enabled_components(self.recipe))
         if self._trainer:
             spec.file = f"{_TRAINER}/trainer.yaml"
             spec.objects_digest = digest_of(self._trainer)

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 from aicr_compile.compiler.emit.flux_revision import artifact_reference, git_reference
 from aicr_compile.compiler.emit.layout import Contents, Extras, Format, kustomization
-from aicr_compile.compiler.emit.plain import JUDGE
+from aicr_compile.compiler.emit.shell import JUDGE
 from aicr_compile.core.duration import format_duration
 from aicr_compile.core.located import Json
 from aicr_compile.core.markup import code, fenced

@@ -1,7 +1,7 @@
 """A Helm chart that emits the bundle's own files, so that nothing in them is read as a template."""
 
 from aicr_compile.compiler.emit.layout import Contents, Extras, Format
-from aicr_compile.compiler.emit.plain import JUDGE, script, wait_for
+from aicr_compile.compiler.emit.shell import JUDGE, script, wait_for
 from aicr_compile.core.markup import fenced
 from aicr_compile.core.yamlwrite import dump
 from aicr_compile.formats.bundle import JobKind, waves

@@ -148,7 +148,8 @@ class NodeChooser:
 
     def campaign_pools(self, check: QualifiedCheck, shape: Shape) -> list[list[str]]:
         """The pools in which it has a possible run. A node that is short of devices is found faulty."""
-        self._left_out[check.name], most = {}, most_devices(self.nodes.values(), shape)
+        self._left_out[check.name] = {}
+        most = most_devices(self.nodes.values(), shape)
         pools = self._pools(check, shape)
         least = SCOPES[check.parts.scope].size
         for name, node in self.nodes.items():

@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from aicr_compile.compiler.options import FORMATS, NodeOptions, Options, OutputOptions, RenderOptions
 from aicr_compile.compiler.sources import Sources
 from aicr_compile.core import names
-from aicr_compile.core.errors import Problems, input_error, suggest
+from aicr_compile.core.errors import Problems, input_error, require_format, suggest
 from aicr_compile.core.located import Json
 
 _EFFECTS = ("NoSchedule", "PreferNoSchedule", "NoExecute")
@@ -108,8 +108,8 @@ def _check_labels(flag: str, labels: Mapping[str, str], problems: Problems) -> N
 
 
 def _check_output(output: OutputOptions, problems: Problems) -> None:
-    if output.format not in FORMATS:
-        problems.error("--format", f"unknown format {output.format!r}", suggest(output.format, FORMATS))
+    with problems.gathering():
+        require_format(output.format, FORMATS)
     if not re.fullmatch(r"[a-z]([-a-z0-9]{0,38}[a-z0-9])?", output.name):
         problems.error(
             "--name",

@@ -45,21 +45,15 @@ def find_parts(
         problems.error(check.entry.at, f"a check with the {check.parser} parser needs `metrics`")
     if (within := check.entry.get("withinNode")) and scope != "node":
         problems.error(within.at, "`withinNode` needs the scope `node`")
-    for metric, written in zip(check.metrics, check.entry.list("metrics"), strict=True):
-        if why := parser.refuse(metric):
-            problems.error(
-                written.at, f"the {check.parser} parser cannot give the metric {metric['name']!r}: {why}"
-            )
+    check.refuse_metrics(parser.refuse, problems)
     runs_collective = parser.runs_collective(check.metrics)
-    if (
-        stated := check.entry.get("collective") or check.entry.get("transport") or within
-    ) and not runs_collective:
+    stated = check.entry.get("collective") or check.entry.get("transport") or within
+    if stated and not runs_collective:
         problems.error(
             stated.at, f"the {check.parser} parser proves no collective or transport of {check.name}"
         )
     problems.stop_on_errors()
-    collective = (check.entry.string("collective") or "all_reduce") if runs_collective else None
-    return Parts(workload, parser, scope, collective)
+    return Parts(workload, parser, scope, check.collective if runs_collective else None)
 
 
 def refuse_shared_short_names(checks: Sequence[Check], problems: Problems) -> None:

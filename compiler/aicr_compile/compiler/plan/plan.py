@@ -85,7 +85,6 @@ class _Planner:
         self._problems = problems
         criteria = recipe.strings("criteria")
         catalog = means.catalog
-        previous = fleet.previous_report
         self._flags = [f"--set={name}={value}" for name, value in sorted(checks.parameters.items())]
         self._flags += [f"--fabric={checks.fabric}"] if checks.fabric else []
         check_settings(checks.parameters, catalog["parameters"], problems)
@@ -102,13 +101,8 @@ class _Planner:
         )
         self._qualifier.check_fabric(self._requests, problems)
 
-        selection = recipe.get("validation", "performance", "nodeSelection") or Located({}, recipe.at)
-        reported = (previous.nodes or []) if previous else None
-        self._chooser = chooser = NodeChooser(nodes, selection, fleet.inventory, reported, problems)
-        if previous:
-            check_previous(previous, criteria, fleet.inventory, nodes.campaign, problems)
-        self._repaired = newly_repaired(nodes, previous, chooser.names, problems)
-        chooser.begin_again(self._repaired, despite_cordon=still_in_repair(previous))
+        chooser, self._repaired = _read_nodes(recipe, fleet, nodes, problems)
+        self._chooser = chooser
         self._topology = Topology(list(chooser.nodes.values()), nodes.topology, catalog, problems)
         problems.stop_on_errors()
 
@@ -241,6 +235,21 @@ class _Planner:
                 "--campaign", f"{name} has no floor for {sizes} node(s), so like runs are compared"
             )
         return wanted
+
+
+def _read_nodes(
+    recipe: Located, fleet: Fleet, options: NodeOptions, problems: Problems
+) -> tuple[NodeChooser, set[str]]:
+    """The nodes to choose from, and those of them that begin again after a repair."""
+    previous = fleet.previous_report
+    selection = recipe.get("validation", "performance", "nodeSelection") or Located({}, recipe.at)
+    reported = (previous.nodes or []) if previous else None
+    chooser = NodeChooser(options, selection, fleet.inventory, reported, problems)
+    if previous:
+        check_previous(previous, recipe.strings("criteria"), fleet.inventory, options.campaign, problems)
+    repaired = newly_repaired(options, previous, chooser.names, problems)
+    chooser.begin_again(repaired, despite_cordon=still_in_repair(previous))
+    return chooser, repaired
 
 
 def _named_and_ordered(wanted: Sequence[_Wanted], sweep: Sweep | None, width: int | None) -> list[PlannedRun]:

@@ -3,6 +3,7 @@
 import re
 
 from aicr_compile.compiler.plan.planned import PlannedCheck
+from aicr_compile.compiler.plan.shape import warn_of_other_shape
 from aicr_compile.core.errors import Problems
 from aicr_compile.formats.campaign import thresholds_for
 
@@ -34,15 +35,9 @@ def warn_of_floor(check: PlannedCheck, service: str, problems: Problems) -> None
     if not (floor := check.request.floor):
         return
     problems.note(check.request.at, f"the floors of {check.name} are from {floor.string('source')}")
-    have = {"gpus": check.shape.gpus, "service": service}
+    have: dict[str, object] = {"gpus": check.shape.gpus, "service": service}
     measured = floor.data("measuredOn", default={})
-    if differences := [
-        f"{key} {have[key]}, not {value}" for key, value in sorted(measured.items()) if have[key] != value
-    ]:
-        message = f"the floor of {check.name} was not measured on this node shape ({'; '.join(differences)})"
-        problems.warn(
-            check.request.at, message, "floors are never scaled; set one that holds for these nodes"
-        )
+    warn_of_other_shape(check.qualified, have, measured, problems)
 
 
 def warn_of_values(check: PlannedCheck, problems: Problems) -> None:

@@ -1,16 +1,15 @@
 """What the recipe's performance phase asks for: checks, their thresholds, and settings."""
 
-import math
 from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
 from aicr_compile.compiler.catalog.catalog import Catalog
 from aicr_compile.compiler.catalog.checks import Check
 from aicr_compile.compiler.options import CheckOptions
-from aicr_compile.compiler.plan.sized_floors import split_by_size
-from aicr_compile.compiler.resolve.draft import is_enabled
+from aicr_compile.compiler.plan.sized_floors import Constraints, Sizes, split_by_size
+from aicr_compile.compiler.resolve.draft import enabled_components
 from aicr_compile.core.constraints import GPU_NODE_LABEL
-from aicr_compile.core.duration import parse_duration
+from aicr_compile.core.duration import whole_seconds
 from aicr_compile.core.errors import Position, Problems, input_error, nearest, suggest
 from aicr_compile.core.expression import ExpressionError, parse_expression
 from aicr_compile.core.located import Located
@@ -62,40 +61,53 @@ def read_requests(
         if name not in catalog.checks:
             problems.error(at, f"unknown check {name!r}", suggest(name, catalog.checks))
     requests = []
-    components = {item.string("name") for item in recipe.list("componentRefs") if is_enabled(item)}
+    components = enabled_components(recipe)
+    reader = _Reader(recipe, phase, catalog, constraints, by_size, options.tolerance, needs_floors, problems)
     for check in catalog.checks.values():
-        if check.name not in wanted:
-            continue
-        check = check.for_components(components)
-        with problems.gathering():
-            at = wanted[check.name]
-            timeout = phase.get("timeout") or check.entry.get("timeout") or Located.of("1s", at)
-            seconds = Located.of(math.ceil(parse_duration(timeout.text, timeout.at)), timeout.at)
-            floor = catalog.floor_of(check.name, recipe.string("criteria", "accelerator"))
-            shipped = _from_floor(check, floor, constraints)
-            thresholds = []
-            may_lack = not needs_floors or check.entry.data("skipWithoutThreshold")
-            if not may_lack or not check.constraint_names.keys().isdisjoint(shipped | constraints):
-                thresholds = _thresholds(check, at, shipped | constraints, options.tolerance, problems)
-            sized = [
-                SizeFloor(fewest, most, _thresholds(check, at, given, options.tolerance, problems))
-                for (fewest, most), given in by_size.get(check.name, {}).items()
-            ]
-            own_timeout = bool(phase.get("timeout"))
-            source = floor if shipped else None
-            inputs = {
-                parameter.text: constraints[name]["value"]
-                for name, parameter in check.entry.map("inputs").items()
-                if name in constraints
-            }
-            requests.append(
-                RequestedCheck(check, at, thresholds, seconds, own_timeout, source, sized, inputs)
-            )
+        if check.name in wanted:
+            with problems.gathering():
+                requests.append(reader.request(check.for_components(components), wanted[check.name]))
     # With --only, that other checks' thresholds go unjudged is just what was asked for.
     _account_for_constraints(recipe, constraints, () if options.only else listed, catalog, problems)
     _check_expressions(recipe, problems)
     _remark_on_what_is_ignored(recipe, phase, problems)
     return Requests(requests, _runtime_setting(constraints, problems))
+
+
+class _Reader(NamedTuple):
+    """Reads what the phase wants of each check."""
+
+    recipe: Located
+    phase: Located
+    catalog: Catalog
+    constraints: Constraints  # those with no size
+    by_size: Mapping[str, Mapping[Sizes, Constraints]]  # by check
+    tolerance: float | None
+    needs_floors: bool
+    problems: Problems
+
+    def request(self, check: Check, at: Position) -> RequestedCheck:
+        own_timeout = self.phase.get("timeout")
+        timeout = whole_seconds(own_timeout or check.entry.get("timeout") or Located.of("1s", at))
+        floor = self.catalog.floor_of(check.name, self.recipe.string("criteria", "accelerator"))
+        shipped = _from_floor(check, floor, self.constraints)
+        given = {**shipped, **self.constraints}
+        must_have = self.needs_floors and not check.entry.data("skipWithoutThreshold")
+        thresholds = []
+        if must_have or any(name in given for name in check.constraint_names):
+            thresholds = _thresholds(check, at, given, self.tolerance, self.problems)
+        sized = [
+            SizeFloor(fewest, most, _thresholds(check, at, floors, self.tolerance, self.problems))
+            for (fewest, most), floors in self.by_size.get(check.name, {}).items()
+        ]
+        inputs = {
+            parameter.text: self.constraints[name]["value"]
+            for name, parameter in check.entry.map("inputs").items()
+            if name in self.constraints
+        }
+        return RequestedCheck(
+            check, at, thresholds, timeout, bool(own_timeout), floor if shipped else None, sized, inputs
+        )
 
 
 def _runtime_setting(constraints: Mapping[str, Located], problems: Problems) -> RuntimeSetting | None:

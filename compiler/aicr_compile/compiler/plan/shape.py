@@ -83,6 +83,7 @@ class Shaper(NamedTuple):
         devices = count_devices(check.definition, parameters, check.request.at)
         devices = {**devices, **self._network_devices(check, parameters, nodes)}
         fabric = self._fabric(check, parameters, nodes, known)
+        fitted = known and (known.get("gpus") or (typical and typical.get("gpus")))
         shape = Shape(
             parameters,
             accelerator,
@@ -91,9 +92,7 @@ class Shaper(NamedTuple):
             devices,
             fabric,
             gpu_resource=parameters.require(GPU_RESOURCE, check.request.at).text,
-            fitted_gpus=fitted.value
-            if known and (fitted := known.get("gpus") or (typical and typical.get("gpus")))
-            else 0,
+            fitted_gpus=fitted.value if fitted else 0,
         )
         self._compare_with_measured(check, shape)
         return shape
@@ -192,16 +191,25 @@ class Shaper(NamedTuple):
             "fabricDevices": shape.fabric and shape.fabric.number,
         }
         measured = check.measured_on.plain() if check.measured_on else {}
-        if differences := [
-            f"{key} {value}, not {measured[key]}"
-            for key, value in have.items()
-            if value and measured.get(key, value) != value
-        ]:
-            self.problems.warn(
-                check.request.at,
-                f"the floor of {check.name} was not measured on this node shape ({'; '.join(differences)})",
-                "floors are never scaled; set one that holds for these nodes",
-            )
+        known_here = {key: value for key, value in have.items() if value}
+        warn_of_other_shape(check, known_here, measured, self.problems)
+
+
+def warn_of_other_shape(
+    check: QualifiedCheck, have: Mapping[str, object], measured: Mapping[str, object], problems: Problems
+) -> None:
+    """Where these nodes differ from those on which the check's floor was measured."""
+    differences = "; ".join(
+        f"{key} {value}, not {measured[key]}"
+        for key, value in have.items()
+        if measured.get(key, value) != value
+    )
+    if differences:
+        problems.warn(
+            check.request.at,
+            f"the floor of {check.name} was not measured on this node shape ({differences})",
+            "floors are never scaled; set one that holds for these nodes",
+        )
 
 
 def _gpu_networks(node: Node) -> list[str]:

@@ -19,9 +19,11 @@ def split_by_size(
     """Those with no size; and the others by their check and sizes, the narrowest range first."""
     owners = {name: check for check in catalog.checks.values() for name in check.constraint_names}
     found = []
-    for written, constraint in ((name, item) for name, item in constraints.items() if "@" in name):
+    for written, constraint in constraints.items():
+        if "@" not in written:
+            continue
         at = constraint["name"].at
-        (name, _, sizes) = written.partition("@")
+        name, _, sizes = written.partition("@")
         match = _SIZES.fullmatch(sizes)
         if name not in owners:
             problems.error(at, f"no check reads the constraint {name!r}", suggest(name, owners))
@@ -30,7 +32,8 @@ def split_by_size(
         elif not match or int(match[2] or match[1]) < int(match[1]):
             problems.error(at, f"{sizes!r} is not a number of nodes", f"write {name}@8, @3-16 or @17+")
         else:
-            found.append(((int(match[1]), None if match[3] else int(match[2] or match[1])), name, constraint))
+            most = None if match[3] else int(match[2] or match[1])
+            found.append(((int(match[1]), most), name, constraint))
     by_size: dict[str, dict[Sizes, Constraints]] = {}
     for span, name, constraint in sorted(found, key=lambda item: _narrowness(item[0])):
         by_size.setdefault(owners[name].name, {}).setdefault(span, {})[name] = constraint

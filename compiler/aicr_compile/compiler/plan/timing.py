@@ -1,11 +1,10 @@
 """How long a check may take: by its level, and as a burn-in."""
 
-import math
 from typing import NamedTuple
 
 from aicr_compile.compiler.catalog.parameters import Parameters
 from aicr_compile.compiler.plan.qualify import QualifiedCheck
-from aicr_compile.core.duration import format_duration, parse_duration
+from aicr_compile.core.duration import format_duration, whole_seconds
 from aicr_compile.core.errors import Problems
 from aicr_compile.core.located import Located
 
@@ -27,7 +26,7 @@ def timed(
     burn_in = None
     repeats = check.parts.parser.repeats and not check.parts.workload.saves_objects
     if repeats and (duration := parameters.get("duration")):
-        burn_in = BurnIn(_seconds(duration), timeout)
+        burn_in = BurnIn(whole_seconds(duration), timeout)
         timeout = Located.of(burn_in.duration.value + timeout.value + _TO_WIND_UP, duration.at)
     return check._replace(request=check.request._replace(timeout=timeout)), burn_in
 
@@ -39,15 +38,11 @@ def _for_one_pass(check: QualifiedCheck, parameters: Parameters, problems: Probl
     if not table or not (suited := table.get("values", choice)):
         return request.timeout
     if not request.timeout_is_the_recipes:
-        return _seconds(suited)
-    if request.timeout.value < _seconds(suited).value:
+        return whole_seconds(suited)
+    if request.timeout.value < whole_seconds(suited).value:
         message = (
             f"{check.name} may need {suited.text} with {table.string('parameter')}={choice}, "
             f"and this gives it {format_duration(request.timeout.value)}"
         )
         problems.warn(request.timeout.at, message)
     return request.timeout
-
-
-def _seconds(written: Located) -> Located:
-    return Located.of(math.ceil(parse_duration(written.text, written.at)), written.at)

@@ -23,8 +23,9 @@ class Topology:
         for label in asked:
             if self._holders(label, nodes):
                 continue
-            near = nearest(label, {key for node in nodes for key in node.labels} - {label})
-            hint = f"did you mean {near!r}?" if near else "" if nodes else "pass --inventory FILE"
+            hint = "" if nodes else "pass --inventory FILE"
+            if near := nearest(label, {key for node in nodes for key in node.labels} - {label}):
+                hint = f"did you mean {near!r}?"
             problems.error("--topology", f"no node has a value for the label {label}", hint)
         self.network = list(asked) or self._of_the_platform(catalog)
         # A label for each host says nothing that the node's name does not.

@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from functools import reduce
-from typing import NamedTuple
 
 from aicr_compile.compiler.catalog.catalog import Catalog
 from aicr_compile.compiler.catalog.checks import Check
@@ -16,9 +15,10 @@ from aicr_compile.compiler.podspecs import JOB_POD, container_path, on_nodes, se
 from aicr_compile.compiler.render import common, queues
 from aicr_compile.compiler.render.common import COMPILER
 from aicr_compile.compiler.render.interface import Context, Draft, Fetch, Rendered, Site, Workload
+from aicr_compile.compiler.render.placer import Placer
 from aicr_compile.core.errors import Position, input_error
 from aicr_compile.core.located import Json, KeyPath, Located
-from aicr_compile.core.names import ARCH, MAIN_CONTAINER
+from aicr_compile.core.names import MAIN_CONTAINER
 from aicr_compile.core.quantity import device_count
 from aicr_compile.formats.bundle import JobKind, RunObjects, Saving
 
@@ -85,15 +85,8 @@ def _finish(context: Context, check: PlannedCheck, site: Site, draft: Draft) -> 
     """Bounded, placed and, where its image can take that, gated."""
     pieces = context.catalog["pieces"]
     entry = check.request.check.entry
-    job = draft.manifest
-    name = _judged_container(draft.manifest.nearest(JOB_POD))
-    container = container_path(job, JOB_POD, name) or ()
-    if probe := job.get(*container, "livenessProbe"):
-        raise input_error(
-            probe.key_at, "the judged container's livenessProbe is ours: it keeps the check's timeout"
-        )
-    if not job.get(*JOB_POD, "automountServiceAccountToken"):
-        job = job.setting((*JOB_POD, "automountServiceAccountToken"), Located.of(False, COMPILER))
+    name, container = _judged_container(draft.manifest)
+    job = _with_no_token(draft.manifest)
     extras = common.objects_of(entry, draft.lookup)
     servers = {
         (item.string("kind"), item.string("metadata", "name")): pods
@@ -102,7 +95,7 @@ def _finish(context: Context, check: PlannedCheck, site: Site, draft: Draft) -> 
     }
     if servers and context.options.queue:
         raise input_error("--queue", f"{check.name}'s server would take its GPUs outside the queue")
-    placer = _Placer(context, check, site, draft.lookup, beside_server=bool(servers) and not site.named)
+    placer = Placer(context, check, site, draft.lookup, beside_server=bool(servers) and not site.named)
     extras = [reduce(placer.place, server_pod_paths(item), item) for item in extras]
     job = _with_piece(placer.place(job, JOB_POD), name, pieces["bounded"].get("pods"), draft.lookup)
 
@@ -140,22 +133,14 @@ def _finish(context: Context, check: PlannedCheck, site: Site, draft: Draft) -> 
         ]
         return plain._replace(job=on_nodes(plain.job, [JOB_POD], names, avoided), extras=placed)
 
-    its_pod = {"batch.kubernetes.io/job-name": job.string("metadata", "name")}
+    green = _GATED if gated else _UNGATED
     return Rendered(
         objects=objects,
         unjudged=ungated if gated else None,
         image_path=(*container, "image"),
         place_on_nodes=place_on_nodes,
-        saving=Saving(
-            its_pod,
-            its_pod,
-            container=name,
-            end_marks=[_EXIT_LINE] if announced else [],
-            own_pods=True,
-            objects=[],
-            marked=(gated or announced) and common.marks_its_log(pieces["gate" if gated else "announce"]),
-        ),
-        green=(_GATED if gated else _UNGATED) + f" {_HOLDS_GPUS}" * bool(servers),
+        saving=_saving(job, name, announced, gated, pieces),
+        green=f"{green} {_HOLDS_GPUS}" if servers else green,
         has_server=bool(servers),
         selector=job.nearest(JOB_POD).strings("nodeSelector"),
         max_bytes=max_bytes,
@@ -163,12 +148,38 @@ def _finish(context: Context, check: PlannedCheck, site: Site, draft: Draft) -> 
     )
 
 
-def _judged_container(pod: Located) -> str:
+def _judged_container(job: Located) -> tuple[str, KeyPath]:
+    """Its name and its path."""
+    pod = job.nearest(JOB_POD)
     names = [container.string("name") for container in pod.list("containers")]
     if len(names) != 1 and _JUDGED not in names:
         message = f"the pod needs one container, or one named {_JUDGED!r}, whose log is judged"
         raise input_error(pod.nearest(["containers"]).at, message)
-    return _JUDGED if _JUDGED in names else names.pop()
+    name = _JUDGED if _JUDGED in names else names[0]
+    path = container_path(job, JOB_POD, name) or ()
+    if probe := job.get(*path, "livenessProbe"):
+        message = "the judged container's livenessProbe is ours: it keeps the check's timeout"
+        raise input_error(probe.key_at, message)
+    return name, path
+
+
+def _with_no_token(job: Located) -> Located:
+    """Unless the pod itself says whether it wants one."""
+    path = (*JOB_POD, "automountServiceAccountToken")
+    return job if job.get(*path) else job.setting(path, Located.of(False, COMPILER))
+
+
+def _saving(job: Located, judged: str, announced: bool, gated: bool, pieces: Mapping[str, Located]) -> Saving:
+    its_pod = {"batch.kubernetes.io/job-name": job.string("metadata", "name")}
+    return Saving(
+        its_pod,
+        its_pod,
+        container=judged,
+        end_marks=[_EXIT_LINE] if announced else [],
+        own_pods=True,
+        objects=[],
+        marked=(gated or announced) and common.marks_its_log(pieces["gate" if gated else "announce"]),
+    )
 
 
 def _with_piece(job: Located, judged: str, template: Located | None, lookup: Lookup) -> Located:
@@ -179,59 +190,6 @@ def _with_piece(job: Located, judged: str, template: Located | None, lookup: Loo
     if path := container_path(template, ("spec",), MAIN_CONTAINER):
         template = template.setting((*path, "name"), Located.of(judged, COMPILER), remember=False)
     return merge(job, Located.of({"spec": {"template": template}}, template.at))
-
-
-class _Placer(NamedTuple):
-    """Says where a pod may go, and who schedules it: the job's own, or a server's."""
-
-    context: Context
-    check: PlannedCheck
-    site: Site
-    lookup: Lookup
-    beside_server: bool
-
-    def place(self, manifest: Located, pod: KeyPath) -> Located:
-        context = self.context
-        pieces = self.context.catalog["pieces"]
-        if gang := queues.gang_piece(context, self.check):
-            manifest = _merged(manifest, pod, expand(gang[0]["pods"], gang[1]))
-        if self.beside_server:
-            manifest = _merged(manifest, pod, pieces["beside-server"]["pods"])
-        if self.site.hami:
-            manifest = self._under_hami(manifest, pod)
-        for key, value in self._selector(manifest.nearest(pod).map("nodeSelector")).items():
-            manifest = manifest.setting((*pod, "nodeSelector", key), value)
-        manifest = common.with_more_tolerations(
-            manifest, pod, common.tolerations(context, self.check, self.site)
-        )
-        return common.with_pull_secrets(manifest, pod, context.options)
-
-    def _selector(self, own: Mapping[str, Located]) -> dict[str, Located]:
-        """With a selector of its own, a pod needs no default one."""
-        wanted = self.context.placement.selector.value or not own
-        labels = common.worker_selector(self.context, self.check, self.site).map() if wanted else {}
-        if ARCH not in {*own, *labels} and (arch := self.check.shape.parameters.get("cpuArch")):
-            return labels | {ARCH: arch}
-        return labels
-
-    def _under_hami(self, manifest: Located, pod: KeyPath) -> Located:
-        """What the piece gives the container `node`, it gives to each that takes GPUs."""
-        template = expand(self.context.catalog["pieces"]["hami"]["worker"], self.lookup)
-        whole_cards = template.nearest(container_path(template, ("spec",)) or ())
-        for kind in ("initContainers", "containers"):
-            for container in manifest.nearest(pod).list(kind):
-                if container.get("resources", "limits", self.check.shape.gpu_resource):
-                    common.refuse_cordon_bypass(self.context, self.check, manifest.get(*pod, "schedulerName"))
-                    fields = {key: item for key, item in template.map("spec").items() if key != "containers"}
-                    own = {kind: [whole_cards.value | {"name": container["name"]}]}
-                    manifest = _merged(
-                        manifest, pod, Located.of(template.value | {"spec": fields | own}, template.at)
-                    )
-        return manifest
-
-
-def _merged(manifest: Located, pod: KeyPath, template: Located) -> Located:
-    return manifest.setting(pod[:-1], merge(manifest.nearest(pod[:-1]), template), remember=False)
 
 
 WORKLOAD = Workload(

@@ -10,7 +10,8 @@ from aicr_compile.core.located import Located
 def render_trainer(documents: Sequence[Located], problems: Problems) -> list[Located]:
     """Its objects, one by one. There are none without --trainer-manifests."""
     objects = []
-    for manifest in (item for document in documents for item in document.list("items") or [document]):
+    manifests = [item for document in documents for item in document.list("items") or [document]]
+    for manifest in manifests:
         kind = manifest.string("kind")
         values = (item.value for key in ("data", "stringData") for item in manifest.map(key).values())
         if not (kind and manifest.string("apiVersion") and manifest.string("metadata", "name")):

@@ -107,7 +107,7 @@ class Draft:
 
     def _deployment_order(self) -> list[str]:
         """Dependencies first; of those that are ready, the smallest name."""
-        enabled = {name for name, item in self.components.items() if is_enabled(item)}
+        enabled = {name for name, item in self.components.items() if _is_enabled(item)}
         waiting: dict[str, set[str]] = {name: set() for name in enabled}
         dependents: dict[str, list[str]] = {}
         for name, component in self.components.items():
@@ -134,5 +134,10 @@ class Draft:
         return order
 
 
-def is_enabled(component: Located) -> bool:
+def enabled_components(recipe: Located) -> set[str]:
+    """The names of those that a resolved recipe lists, and does not switch off."""
+    return {item.string("name") for item in recipe.list("componentRefs") if _is_enabled(item)}
+
+
+def _is_enabled(component: Located) -> bool:
     return component.data("overrides", "enabled") is not False

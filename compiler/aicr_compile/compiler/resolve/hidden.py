@@ -35,14 +35,10 @@ def remark_on_hidden_checks(
             if found[0].at.file == ours.overlays[name].at.file
         )
         at_its_path = [found[0] for layer in layers[1:] if (found := layer.overlays.get(path))]
-        of_its_name = [
-            overlay
-            for overlay in [store.overlays.get(name)]
-            if overlay and overlay.at.file not in store.shipped
-        ]
-        if replacing := at_its_path[-1:] or of_its_name:
+        replacing = at_its_path[-1] if at_its_path else store.overlays.get(name)
+        if replacing and (at_its_path or replacing.at.file not in store.shipped):
             report(
-                replacing[0].at, f"this file replaces the shipped overlay {name!r}, and so hides its {hidden}"
+                replacing.at, f"this file replaces the shipped overlay {name!r}, and so hides its {hidden}"
             )
         elif clearing := [
             listed for overlay in applied if (listed := overlay.get("spec", *_CHECKS)) and listed.value == []

@@ -33,10 +33,11 @@ def build_store(layers: Sequence[Layer], extra: Located | None, problems: Proble
         overlays[extra.string("metadata", "name")] = extra
     overlays.setdefault(ROOT, Located({}, Position("base")))
     components: dict[str, Located] = {}
-    for document in (document for layer in layers for document in layer.registry):
-        with problems.gathering():
-            check_document("registry", document, problems)
-            components |= {entry.string("name"): entry for entry in document.list("components")}
+    for layer in layers:
+        for document in layer.registry:
+            with problems.gathering():
+                check_document("registry", document, problems)
+                components |= {entry.string("name"): entry for entry in document.list("components")}
     problems.stop_on_errors()
     _check_references(overlays, mixins, problems)
     problems.stop_on_errors()

@@ -61,9 +61,8 @@ def diagnose(
     for check in checks:
         diagnosis.causes.extend(check.causes())
         diagnosis.doubts.extend(check.doubts())
-    diagnosis.causes.sort(
-        key=lambda cause: (not cause.groups, cause.groups, cause.nodes)
-    )  # shared ones first
+    # Shared ones come first.
+    diagnosis.causes.sort(key=lambda cause: (not cause.groups, cause.groups, cause.nodes))
     return diagnosis
 
 

@@ -67,11 +67,10 @@ class Trials:
             for cause in self._group_causes(run.nodes):
                 found[cause].add(number)
         # A large run has too many paths to list, so a path is thought of once a pair has failed on it.
-        for path in (
-            path for run in self.failures if len(run.nodes) == 2 for path in self._paths(*run.nodes)
-        ):
-            one, other = path.nodes or path.groups
-            found[path] = touching[one] & touching[other]
+        for pair in [run.nodes for run in self.failures if len(run.nodes) == 2]:
+            for path in self._paths(*pair):
+                one, other = path.nodes or path.groups
+                found[path] = touching[one] & touching[other]
         return {
             cause: failures
             for cause, failures in found.items()

@@ -35,7 +35,9 @@ def subject(cause: Cause) -> str:
 
 def evidence(cause: Cause, runs: Sequence[ReportedRun], trials: Trials, name_runs: bool = True) -> str:
     """Why a cause was named, with no subject."""
-    failed = count(len(runs), "run") + f" {runs_in_words(runs)}" * name_runs
+    failed = count(len(runs), "run")
+    if name_runs:
+        failed += f" {runs_in_words(runs)}"
     if len(runs[0].nodes) == 1:
         return next((finding.message for finding in runs[0].findings), "failed by itself")
     if cause.kind == "node":

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from aicr_compile.evaluator.findings import FAIL, INCONCLUSIVE, Finding, Quote
+from aicr_compile.evaluator.findings import FAIL, INCONCLUSIVE, THIS_RUNS_LOG, Finding, Quote
 
 RESET = "Drain the node and reset the GPU; replace it if that comes back."
 RESEAT = "Reseat the GPU or its tray; replace it if that does not help."
@@ -74,5 +74,5 @@ def judge_count(found: int, wanted: int | None, lines: tuple[Quote, ...] = ()) -
         return Finding("gpu-missing", FAIL, f"only {found} of {wanted} GPUs are there", advice, lines)
     if wanted and found > wanted:
         message = f"the output is of {found} GPUs, not {wanted}"
-        return Finding("other-workload", INCONCLUSIVE, message, "Check that it is this run's log.", lines)
+        return Finding("other-workload", INCONCLUSIVE, message, THIS_RUNS_LOG, lines)
     return None

@@ -3,7 +3,14 @@
 import math
 from collections.abc import Iterator
 
-from aicr_compile.evaluator.findings import INCONCLUSIVE, WHOLE_LOG, Finding, Quote, lacks, quote
+from aicr_compile.evaluator.findings import (
+    INCONCLUSIVE,
+    Finding,
+    Quote,
+    log_gap,
+    no_log,
+    quote,
+)
 from aicr_compile.evaluator.parsers.ending import EndingSigns, judge_ending
 from aicr_compile.evaluator.parsers.interface import Figure, Output, Reading
 from aicr_compile.evaluator.parsers.lines import GAP, GATE_MARK, RUN_MARK, blocks
@@ -25,13 +32,13 @@ class Program:
     def lines(self) -> Iterator[tuple[int, str]]:
         """The program's own, numbered, without colours or kubectl's prefixes."""
         if self._output.log is None:
-            self.doubt(lacks("log-missing", "the run left no log", "Read the events in run.json."))
+            self.doubt(no_log())
             return
         lines = (line for block in blocks(self._output.log) for line in block.split(b"\n")[:-1])
         for number, raw in enumerate(lines, 1):
             text = raw.decode(errors="replace")
             if text == GAP:
-                self.doubt(lacks("log-gap", "part of the log was lost", WHOLE_LOG, (quote(number, text),)))
+                self.doubt(log_gap((quote(number, text),)))
             elif not text.startswith((GATE_MARK, RUN_MARK)) and not self._signs.note(
                 text.strip(), quote(number, text)
             ):

@@ -3,7 +3,18 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from aicr_compile.evaluator.findings import FAIL, INCONCLUSIVE, WHOLE_LOG, Finding, Quote, lacks, quote
+from aicr_compile.evaluator.findings import (
+    FAIL,
+    INCONCLUSIVE,
+    THIS_RUNS_LOG,
+    WHOLE_LOG,
+    Finding,
+    Quote,
+    lacks,
+    log_gap,
+    no_log,
+    quote,
+)
 from aicr_compile.evaluator.parsers.documents import documents
 from aicr_compile.evaluator.parsers.ending import EndingSigns, judge_ending
 from aicr_compile.evaluator.parsers.gpus import Gpu, bus_id
@@ -30,20 +41,18 @@ class Transcript:
 
     def _read(self, output: Output) -> str:
         if output.log is None:
-            self.add(lacks("log-missing", "the run left no log", "Read the events in run.json."))
+            self.add(no_log())
             return ""
         kept, size = [], 0
         for block in blocks(output.log):
             if (size := size + len(block)) > MOST_BYTES:
                 message = f"the log is over {MOST_BYTES >> 20} MiB, which is more than {self._program} prints"
-                self.add(Finding("log-overflow", INCONCLUSIVE, message, "Check that it is this run's log."))
+                self.add(Finding("log-overflow", INCONCLUSIVE, message, THIS_RUNS_LOG))
                 break
             kept.append(block)
         text = b"".join(kept).decode(errors="replace")
         if GAP in text:
-            self.add(
-                lacks("log-gap", "part of the log was lost", WHOLE_LOG, self.line_at(text.index(GAP), text))
-            )
+            self.add(log_gap(self.line_at(text.index(GAP), text)))
         return text
 
     def line_at(self, position: int, text: str = "") -> tuple[Quote, ...]:

@@ -10,7 +10,8 @@ from aicr_compile.reports.common import figure, findings
 from aicr_compile.reports.figures import Figures
 
 # Shared out among all the nodes, and again among those that need a look. That keeps the page under 10 MB.
-_BYTES, _MORE_BYTES = 6_000_000, 1_000_000
+_BYTES = 6_000_000
+_MORE_BYTES = 1_000_000
 _MARKUP_BYTES = 70  # for each
 _UNGROUPED = 64  # nodes in a box, where no group is known
 

@@ -8,7 +8,8 @@ from typing import NamedTuple
 from aicr_compile.formats.report import Report, ReportedGroup, ReportedRun
 from aicr_compile.reports.answer import causes_of
 
-MOST_GROUPS, _MOST_MATRICES = 32, 8
+MOST_GROUPS = 32
+_MOST_MATRICES = 8
 
 
 class Cell(NamedTuple):

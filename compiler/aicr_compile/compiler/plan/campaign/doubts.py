@@ -139,7 +139,9 @@ class Doubts:
             parts = halves
             rounds = 0 if between_leaves else 1
         else:
-            parts = self._crosswise(nodes, 4 if is_wide else 16 if 8 * len(nodes) <= len(self._pool) else 8)
+            is_small = 8 * len(nodes) <= len(self._pool)
+            finest = 16 if is_small else 8
+            parts = self._crosswise(nodes, 4 if is_wide else finest)
             rounds = (2 if is_wide else 4) - sum(map(len, parts)) // len(nodes)
         yield from (*between_leaves, *parts, *pairs_on_ring(nodes, max(rounds, 0)))
 

@@ -10,7 +10,8 @@ from aicr_compile.compiler.plan.scopes.pair import pairs_on_ring
 from aicr_compile.formats.campaign import DOUBT, Stage
 from aicr_compile.formats.report import ReportedRun
 
-_MOST_TRIES, _MOST_INCONCLUSIVE = 3, 2
+_MOST_TRIES = 3
+_MOST_INCONCLUSIVE = 2
 
 
 class Owed(NamedTuple):

@@ -35,10 +35,10 @@ def read_stages(
     """`listed` are the recipe's checks. Those of --only take their place, and leave out all others."""
     if name not in catalog["campaigns"]:
         raise input_error("--campaign", f"unknown campaign {name!r}", suggest(name, catalog["campaigns"]))
-    for unknown in (check for check in only or listed if check not in catalog.checks):
-        problems.error(
-            "--only" if only else "recipe", f"unknown check {unknown!r}", suggest(unknown, catalog.checks)
-        )
+    for asked in only or listed:
+        if asked not in catalog.checks:
+            hint = suggest(asked, catalog.checks)
+            problems.error("--only" if only else "recipe", f"unknown check {asked!r}", hint)
     entries = list(_entries(catalog, name, ()))
     own = [check for check in catalog.checks.values() if check.name in (only or listed)]
     named = {entry.string("check") for entry in entries}
@@ -51,7 +51,8 @@ def read_stages(
         if source := entry.string("fromRecipe"):
             checks = from_recipe[source]
         else:
-            checks = [check for check in [catalog.checks[entry.string("check")]] if check in own or not only]
+            its_check = catalog.checks[entry.string("check")]
+            checks = [its_check] if its_check in own or not only else []
         if checks:
             found.stages.append(_stage(entry, checks, found.stages))
         elif source == "nccl" and not only and not found.skipped:

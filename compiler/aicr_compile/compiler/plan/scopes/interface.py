@@ -21,7 +21,6 @@ class Scope(NamedTuple):
     size: int  # of each run in a sweep; or, if it is `whole`, the least
     grows: bool  # outside a sweep, it is one run on as many nodes as are asked for
     cover: Callable[[Sequence[str], Turns], Sequence[Group]]  # runs that test every node of a pool
-    retest: Callable[
-        [Sequence[str], Sequence[str], Turns], Sequence[Group]
-    ]  # the doubtful, given the healthy
+    # Runs that test the doubtful nodes, given the healthy ones.
+    retest: Callable[[Sequence[str], Sequence[str], Turns], Sequence[Group]]
     whole: bool = False  # A run takes all that there are, so its thresholds hold for any size.

@@ -3,7 +3,7 @@
 import math
 
 from aicr_compile.core.sizes import size_in_words
-from aicr_compile.evaluator.findings import INCONCLUSIVE, NOTE, WHOLE_LOG, Finding, lacks
+from aicr_compile.evaluator.findings import INCONCLUSIVE, NOTE, THIS_RUNS_LOG, WHOLE_LOG, Finding, lacks
 from aicr_compile.evaluator.parsers.interface import Figure
 from aicr_compile.evaluator.parsers.nccl.benchmark import Benchmark, Header, Row
 from aicr_compile.evaluator.parsers.nccl.collectives import COLLECTIVES, Collective
@@ -88,9 +88,7 @@ def _other_size(benchmark: Benchmark, demand: Demand) -> Finding | None:
         f"the log is of another workload: its largest size is {size_in_words(header.max_bytes)}, "
         f"not {size_in_words(demand.max_bytes)}"
     )
-    return Finding(
-        "other-workload", INCONCLUSIVE, message, "Check that it is this run's log.", (header.quote,)
-    )
+    return Finding("other-workload", INCONCLUSIVE, message, THIS_RUNS_LOG, (header.quote,))
 
 
 def other_collective(benchmark: Benchmark, name: str) -> Finding | None:

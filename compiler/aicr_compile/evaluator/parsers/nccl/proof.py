@@ -1,6 +1,16 @@
 """Holds one benchmark against what was demanded of it: its end, its data and its ranks."""
 
-from aicr_compile.evaluator.findings import FAIL, INCONCLUSIVE, PASS, WHOLE_LOG, Finding, lacks
+from aicr_compile.evaluator.findings import (
+    FAIL,
+    INCONCLUSIVE,
+    PASS,
+    THIS_RUNS_LOG,
+    WHOLE_LOG,
+    Finding,
+    lacks,
+    log_gap,
+    no_log,
+)
 from aicr_compile.evaluator.parsers.ending import judge_ending
 from aicr_compile.evaluator.parsers.interface import Output, Reading
 from aicr_compile.evaluator.parsers.nccl.bandwidth import curve_of, read_bandwidth
@@ -18,7 +28,7 @@ _CHECK_LAUNCH = "Check mpirun's hostfile and -np, and that the benchmark was bui
 def read_benchmark(output: Output, demand: Demand) -> Reading:
     """The last run of the demanded collective in the log."""
     if output.log is None:
-        return Reading({}, [lacks("log-missing", "the launcher left no log", "Read the events in run.json.")])
+        return Reading({}, [no_log("the launcher")])
     collective = demand.collective or "all_reduce"
     benchmark, about_the_rest = choose(output.log, collective, detail_patterns(demand.transport))
     figures, bandwidth = read_bandwidth(benchmark, collective, demand)
@@ -66,7 +76,7 @@ def _completion(benchmark: Benchmark) -> list[Finding]:
             message = "another run began after this one, and the log ends in it"
             return [Finding("log-cut", INCONCLUSIVE, message, WHOLE_LOG, (said,))]
     if benchmark.gap:
-        return [lacks("log-gap", "part of the log was lost", WHOLE_LOG, (benchmark.gap,))]
+        return [log_gap((benchmark.gap,))]
     if benchmark.overflowed:
         message = "the log holds more distinct facts than the reader keeps"
         return [Finding("log-overflow", INCONCLUSIVE, message, "Run fewer cycles or ranks.")]
@@ -129,7 +139,7 @@ def _participants(benchmark: Benchmark, demand: Demand) -> list[Finding]:
         return [Finding("too-few-ranks", FAIL, f"the run had {found}, not {wanted}", _CHECK_LAUNCH, lines)]
     if hosts > demand.hosts or len(ranks) > (demand.ranks or len(ranks)):
         message = f"the log is of another workload: {found}, not {wanted}"
-        return [Finding("other-workload", INCONCLUSIVE, message, "Check that it is this run's log.", lines)]
+        return [Finding("other-workload", INCONCLUSIVE, message, THIS_RUNS_LOG, lines)]
     return [Finding("ranks-complete", PASS, f"{found} took part", "", lines[:2])]
 
 

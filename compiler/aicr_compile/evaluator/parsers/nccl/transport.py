@@ -4,18 +4,16 @@ import re
 from collections.abc import Iterable
 
 from aicr_compile.evaluator.findings import FAIL, INCONCLUSIVE, NOTE, PASS, Finding, Quote, lacks
-from aicr_compile.evaluator.parsers.nccl.benchmark import Benchmark, Channel, Machine, Process
+from aicr_compile.evaluator.parsers.nccl.benchmark import Benchmark, Process
+from aicr_compile.evaluator.parsers.nccl.nvlink import judge_nvlink
+from aicr_compile.evaluator.parsers.nccl.traffic import NEED_INFO, Traffic, few, network_of
 from aicr_compile.formats.demand import Transport, TransportDetail
 
-NEED_INFO = "Run with NCCL_DEBUG=INFO and NCCL_DEBUG_SUBSYS=INIT, and save the log from its first line."
 _CHECK_FABRIC = (
     "Check the fabric's device plugin, driver and NCCL plugin on those hosts; NCCL WARN lines often say why."
 )
 # Bundles from before `otherNetworks` existed rely on these.
 _LONG_KNOWN = r"(Fast)?Socket\b.*|GPUDirectTCPX_v\d+|FasTrak|(AWS )?Libfabric|OFI|IB|IBext(_v\d+)?|gIB"
-_CHECK_NVLINK = (
-    "Check that the nodes share one NVLink clique, that the IMEX channel was claimed, and NCCL_MNNVL_ENABLE."
-)
 
 
 def detail_patterns(proof: Transport | None) -> list[str]:
@@ -33,59 +31,25 @@ def is_wrong_network(name: str, proof: Transport) -> bool:
     return not is_network(name, proof.get("networks", ())) and is_network(name, known)
 
 
-def _network_of(channel: Channel) -> str | None:
-    return channel.via.split("/")[1] if channel.via.startswith("NET/") else None
-
-
-def _few(quotes: Iterable[Quote]) -> tuple[Quote, ...]:
-    return tuple(sorted(set(quotes))[:3])
-
-
 def _hosts(processes: Iterable[Process]) -> str:
     names = sorted({host for host, _ in processes})
     return ", ".join(names[:4]) + (f" and {len(names) - 4} more" if len(names) > 4 else "")
 
 
-class _Traffic:
-    def __init__(self, benchmark: Benchmark, each_gpu_apart: bool) -> None:
-        self.benchmark = benchmark
-        self._machines = benchmark.machines()
-        self.between = "the GPUs" if each_gpu_apart else "hosts"
-        if each_gpu_apart:
-            self._machines = {number: (rank.host, number) for number, rank in benchmark.ranks.items()}
-        self.net: dict[Channel, Quote] = {}
-        self.nvlink: dict[Channel, Quote] = {}
-        for channel, said in benchmark.channels.items():
-            ends = self.ends(channel)
-            # With the rank list lost, a network channel still shows which network it was.
-            if channel.via.startswith("NET/") and len(ends) != 1:
-                self.net[channel] = said
-            elif channel.via.startswith("P2P/MNNVL") and len(ends) == 2:
-                self.nvlink[channel] = said
-
-    def ends(self, channel: Channel) -> set[Machine]:
-        ends = [self._machines.get(number) for number in (channel.sender, channel.receiver)]
-        return set(filter(None, ends)) if all(ends) else set()
-
-    def joins_all_hosts(self, channels: Iterable[Channel]) -> bool:
-        joined = {host for channel in channels for host in self.ends(channel)}
-        return bool(joined) and joined == set(self._machines.values())
-
-
 def judge_transport(benchmark: Benchmark, proof: Transport, each_gpu_apart: bool = False) -> list[Finding]:
     """Where the proof is optional, its absence is only noted. Evidence of another transport still fails."""
-    findings = _judge(benchmark, _Traffic(benchmark, each_gpu_apart), proof)
+    findings = _judge(benchmark, Traffic(benchmark, each_gpu_apart), proof)
     if proof.get("optional") and all(finding.lacking for finding in findings):
         message = "the transport is unproven, as was allowed: this may have run over TCP"
         return [Finding("transport-waived", NOTE, message, NEED_INFO)]
     return findings
 
 
-def _judge(benchmark: Benchmark, traffic: _Traffic, proof: Transport) -> list[Finding]:
+def _judge(benchmark: Benchmark, traffic: Traffic, proof: Transport) -> list[Finding]:
     nvlink = proof.get("nvlink")
     maybe_nvlink = traffic.nvlink or benchmark.cliques or any(item.mnnvl for item in benchmark.communicators)
     if nvlink == "required" or (nvlink == "allowed" and maybe_nvlink and not traffic.net):
-        return _judge_nvlink(benchmark, traffic, proof["name"])
+        return [judge_nvlink(benchmark, traffic, proof["name"])]
     faults = _network_faults(benchmark, traffic, proof)
     if traffic.nvlink and not nvlink:
         message = f"NVLink, not {proof['name']}, carried traffic between hosts"
@@ -96,80 +60,26 @@ def _judge(benchmark: Benchmark, traffic: _Traffic, proof: Transport) -> list[Fi
                 FAIL,
                 message,
                 "Set NCCL_MNNVL_ENABLE=0 to test the network.",
-                _few(traffic.nvlink.values()),
+                few(traffic.nvlink.values()),
             ),
         )
     return faults or _unknown_networks(benchmark, traffic, proof) or _network_proof(benchmark, traffic, proof)
 
 
-def _judge_nvlink(benchmark: Benchmark, traffic: _Traffic, name: str) -> list[Finding]:
-    if traffic.net:
-        networks = ", ".join(sorted({str(_network_of(channel)) for channel in traffic.net}))
-        return [
-            Finding(
-                "wrong-transport",
-                FAIL,
-                f"the network {networks}, not {name}, carried traffic between hosts",
-                _CHECK_NVLINK,
-                _few(traffic.net.values()),
-            )
-        ]
-    if off := [said for item, said in benchmark.communicators.items() if item.mnnvl is False]:
-        return [
-            Finding(
-                "wrong-transport", FAIL, "NVLink between hosts is off (MNNVL 0)", _CHECK_NVLINK, _few(off)
-            )
-        ]
-    ranks = max([len(benchmark.ranks), *(item.ranks for item in benchmark.communicators)])
-    if small := [said for size, said in benchmark.cliques.items() if size < ranks]:
-        return [
-            Finding(
-                "wrong-transport",
-                FAIL,
-                f"an NVLink clique holds fewer than all {ranks} ranks",
-                _CHECK_NVLINK,
-                _few(small),
-            )
-        ]
-    if set(benchmark.cliques) != {ranks}:
-        return [
-            lacks(
-                "transport-unproven",
-                f"no proof of {name}: no line shows one NVLink clique of all ranks",
-                NEED_INFO,
-            )
-        ]
-    if not traffic.joins_all_hosts(traffic.nvlink):
-        return [
-            lacks(
-                "transport-unproven", f"no proof of {name}: no P2P/MNNVL channel joins the hosts", NEED_INFO
-            )
-        ]
-    return [
-        Finding(
-            "transport-proven",
-            PASS,
-            f"NVLink carried the traffic between hosts, in one clique of {ranks} ranks",
-            "",
-            (benchmark.cliques[ranks], min(traffic.nvlink.values())),
-        )
-    ]
-
-
-def _network_faults(benchmark: Benchmark, traffic: _Traffic, proof: Transport) -> list[Finding]:
+def _network_faults(benchmark: Benchmark, traffic: Traffic, proof: Transport) -> list[Finding]:
     name = proof["name"]
     chosen = {key: said for key, said in benchmark.networks.items() if is_wrong_network(key[2], proof)}
     carried = {
         channel: said
         for channel, said in traffic.net.items()
-        if is_wrong_network(str(_network_of(channel)), proof)
+        if is_wrong_network(str(network_of(channel)), proof)
     }
     if chosen or carried:
         others = ", ".join(
-            sorted({key[2] for key in chosen} | {str(_network_of(channel)) for channel in carried})
+            sorted({key[2] for key in chosen} | {str(network_of(channel)) for channel in carried})
         )
         where = f" on {_hosts(key[0] for key in chosen)}" if chosen else ""
-        lines = (*_few(chosen.values())[:2], *_few(carried.values())[:1], *benchmark.warnings[:1])
+        lines = (*few(chosen.values())[:2], *few(carried.values())[:1], *benchmark.warnings[:1])
         return [
             Finding(
                 "wrong-transport",
@@ -194,14 +104,14 @@ def _network_faults(benchmark: Benchmark, traffic: _Traffic, proof: Transport) -
             )
             faults.append(
                 Finding(
-                    "wrong-transport", FAIL, message, _CHECK_FABRIC, _few(said for _, said in wrong.values())
+                    "wrong-transport", FAIL, message, _CHECK_FABRIC, few(said for _, said in wrong.values())
                 )
             )
     return faults
 
 
-def _unknown_networks(benchmark: Benchmark, traffic: _Traffic, proof: Transport) -> list[Finding]:
-    used = {str(_network_of(channel)): said for channel, said in traffic.net.items()}
+def _unknown_networks(benchmark: Benchmark, traffic: Traffic, proof: Transport) -> list[Finding]:
+    used = {str(network_of(channel)): said for channel, said in traffic.net.items()}
     used |= {key[2]: said for key, said in benchmark.networks.items()}
     unknown = {name: said for name, said in used.items() if not is_network(name, proof.get("networks", ()))}
     if not unknown:
@@ -211,12 +121,12 @@ def _unknown_networks(benchmark: Benchmark, traffic: _Traffic, proof: Transport)
         f"If it is, add that name to the `networks` of the transport {proof['name']}, "
         "in a catalog of your own."
     )
-    return [Finding("network-unknown", INCONCLUSIVE, message, advice, _few(unknown.values()))]
+    return [Finding("network-unknown", INCONCLUSIVE, message, advice, few(unknown.values()))]
 
 
-def _details(benchmark: Benchmark, traffic: _Traffic, proof: Transport) -> list[TransportDetail]:
+def _details(benchmark: Benchmark, traffic: Traffic, proof: Transport) -> list[TransportDetail]:
     """Those that bear on a network which this run used."""
-    used = {key[2] for key in benchmark.networks} | {str(_network_of(channel)) for channel in traffic.net}
+    used = {key[2] for key in benchmark.networks} | {str(network_of(channel)) for channel in traffic.net}
     return [
         d
         for d in proof.get("details", ())
@@ -232,7 +142,7 @@ def _readings(benchmark: Benchmark, detail: TransportDetail) -> dict[tuple[Proce
     }
 
 
-def _values(reading: tuple[Process, str], detail: TransportDetail, traffic: _Traffic) -> list[str]:
+def _values(reading: tuple[Process, str], detail: TransportDetail, traffic: Traffic) -> list[str]:
     """What a line says of the devices that matter. Empty where that cannot be told."""
     (host, _), text = reading
     if "devices" not in detail:
@@ -251,11 +161,11 @@ def _values(reading: tuple[Process, str], detail: TransportDetail, traffic: _Tra
     return [devices[index] for index in used] if used <= devices.keys() else []
 
 
-def _misfits(reading: tuple[Process, str], detail: TransportDetail, traffic: _Traffic) -> list[str]:
+def _misfits(reading: tuple[Process, str], detail: TransportDetail, traffic: Traffic) -> list[str]:
     return [value for value in _values(reading, detail, traffic) if not re.fullmatch(detail["accept"], value)]
 
 
-def _network_proof(benchmark: Benchmark, traffic: _Traffic, proof: Transport) -> list[Finding]:
+def _network_proof(benchmark: Benchmark, traffic: Traffic, proof: Transport) -> list[Finding]:
     name = proof["name"]
     processes = {(rank.host, rank.pid) for rank in benchmark.ranks.values()}
 

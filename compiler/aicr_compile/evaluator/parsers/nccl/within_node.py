@@ -2,7 +2,8 @@
 
 from aicr_compile.evaluator.findings import FAIL, PASS, Finding, Quote, lacks
 from aicr_compile.evaluator.parsers.nccl.benchmark import Benchmark
-from aicr_compile.evaluator.parsers.nccl.transport import NEED_INFO, judge_transport
+from aicr_compile.evaluator.parsers.nccl.traffic import NEED_INFO
+from aicr_compile.evaluator.parsers.nccl.transport import judge_transport
 from aicr_compile.formats.demand import Transport
 
 

@@ -59,7 +59,8 @@ _BY_PATH, _BY_FIELD = (
 )
 _NAMES = list(_SUBJECTS)
 _MASK = re.compile(r"clocks_(event|throttle)_reasons\.active")
-_OPENING, _CLOSING = "<nvidia_smi_log", "</nvidia_smi_log>"
+_OPENING = "<nvidia_smi_log"
+_CLOSING = "</nvidia_smi_log>"
 _HEADER = re.compile(
     r"^(?=[^\n<]*\b(?:uuid|pci\.bus_id)\b)[a-z][\w.]*(?: \[\w*%?\])?, ?[a-z][^\n<]*$", re.MULTILINE
 )
