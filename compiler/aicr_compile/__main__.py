@@ -4,6 +4,7 @@ import gc
 
 
 def start() -> None:
+    """Always ends in SystemExit."""
     # Imports and the compiler build many objects and next to no cycles. The collector would scan
     # them over and over, and once more at exit.
     gc.set_threshold(200_000, 50, 50)

@@ -41,6 +41,7 @@ def build_inference(site, *flags, node=("--node", "gpu-00"), dynamo=False, **set
         pytest.param({}, ["--air-gapped", "--gate"], 0, "requests-answered", id="healthy"),
         pytest.param({"seconds_to_answer": 4}, [], 1, "threshold-missed", id="slow"),
         pytest.param({"fails_requests": True}, [], 1, "requests-failed", id="failing"),
+        pytest.param({"server_dies_once": True}, [], 3, "server-restarted", id="restarted"),
     ],
 )
 def test_the_sidecar_is_judged_and_frees_its_gpus_by_itself(site, hardware, flags, code, finding):

@@ -26,6 +26,8 @@ from aicr_compile.formats.bundle import RunSpec
 
 
 class Found(NamedTuple):
+    """A namespace that an applier made, and whether its maker is gone."""
+
     name: str
     state: str
     abandoned: bool
@@ -83,6 +85,7 @@ def survey(session: Session) -> list[Found]:
 
 
 def remove_abandoned(session: Session, found: Sequence[Found]) -> list[str]:
+    """Tears those down, and a Trainer install that nobody uses. Returns what went wrong."""
     with ThreadPoolExecutor(32) as pool:
         problems = list(
             filter(

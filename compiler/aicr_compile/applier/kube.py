@@ -132,6 +132,7 @@ class Kube:
     def get(
         self, resource: Resource, namespace: str | None, name: str, patience: float | None = None
     ) -> Json | None:
+        """One object, or None if there is none of that name."""
         try:
             return self.call("GET", resource.path(namespace, name), patience=patience)
         except ApiError as error:
@@ -163,6 +164,7 @@ class Kube:
     def list(
         self, resource: Resource, namespace: str | None = None, patience: float | None = None, **query: str
     ) -> list[Json]:
+        """The objects of all pages."""
         return [
             item
             for page in self.pages(resource, namespace, patience, **query)
@@ -176,6 +178,7 @@ class Kube:
         dry_run: bool = False,
         go_on: Callable[[], bool] = lambda: True,
     ) -> Json:
+        """The new object. The server refuses a field that it does not know."""
         query = {"fieldManager": MANAGER, "fieldValidation": "Strict"} | (
             {"dryRun": "All"} if dry_run else {}
         )
@@ -184,6 +187,7 @@ class Kube:
         )
 
     def apply(self, resource: Resource, manifest: Json) -> Json:
+        """By server-side apply, taking over fields that others manage."""
         path = resource.path(manifest["metadata"].get("namespace"), manifest["metadata"]["name"])
         return self.call(
             "PATCH",

@@ -12,6 +12,7 @@ from aicr_compile.core.located import Json, dig
 
 
 def holder_of(lease: Json) -> str:
+    """Who holds it. Empty for nobody."""
     return str(dig(lease, "spec", "holderIdentity", default=""))
 
 

@@ -28,6 +28,8 @@ class Conflict(RemoteError):
 
 
 class Claim(NamedTuple):
+    """A namespace, with the Lease that makes it ours."""
+
     namespace: Json
     lease: Lease
 
@@ -41,6 +43,7 @@ class Tenancy(NamedTuple):
 
     @property
     def held(self) -> bool:
+        """Whether its holder's time has yet to run out."""
         return self.seconds_left > 0
 
 
@@ -70,6 +73,7 @@ def run_namespaces(session: Session) -> list[Json]:
 
 
 def tenancy(session: Session, namespace: Json) -> Tenancy:
+    """Who holds a namespace now, and for how long."""
     lease = session.kube.get(LEASES, name_of(namespace), LEASE)
     now = session.kube.now()
     if lease:
@@ -115,10 +119,12 @@ def inherit(session: Session, namespace: Json) -> Claim:
 
 
 def live_pods(session: Session, namespace: str) -> list[str]:
+    """The names of those that may still hold GPUs."""
     return [name_of(pod) for pod in session.kube.list(PODS, namespace) if is_live(pod)]
 
 
 def require_reclaimable(session: Session, namespace: Json) -> Tenancy:
+    """Raises Conflict for a namespace that we did not make, or that is in use."""
     name = name_of(namespace)
     if not creator_of(namespace):
         raise Conflict(
@@ -139,6 +145,7 @@ def require_reclaimable(session: Session, namespace: Json) -> Tenancy:
 
 
 def take_over(session: Session, namespace: Json, tenant: Tenancy) -> Claim:
+    """Raises Conflict if another applier takes its Lease first."""
     if lease := Lease.acquire(session, name_of(namespace), LEASE, tenant.lease):
         return Claim(namespace, lease)
     raise Conflict(
@@ -173,6 +180,8 @@ def create_owned(session: Session, manifest: Json, attempt: str = "") -> Claim |
 
 
 def await_gone(session: Session, namespace: Json, seconds: float, interruptible: bool = True) -> bool:
+    """Whether this very namespace went within that time."""
+
     def gone() -> bool:
         return bool(
             dig(session.kube.get(NAMESPACES, None, name_of(namespace)), "metadata", "uid")

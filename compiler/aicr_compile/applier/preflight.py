@@ -35,6 +35,7 @@ def check_namespaces(session: Session, runs: Sequence[RunSpec], resumed: str) ->
 
 
 def check_rights(session: Session, kinds: set[str], extra: rights.Rights) -> None:
+    """Raises RemoteError, with each right that these kinds need and the user lacks."""
     needed = [
         *rights.RUN,
         *rights.PREFLIGHT,

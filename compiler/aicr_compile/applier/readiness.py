@@ -17,6 +17,7 @@ _CRE_NAMES = ("cluster-readiness-engine", "nvcre")
 
 
 def crd_problems(kube: Kube, resources: Iterable[Resource]) -> list[str]:
+    """In words, each of these CRDs that is not ready for use."""
     problems = []
     for resource in resources:
         name = resource.crd_name
@@ -27,6 +28,7 @@ def crd_problems(kube: Kube, resources: Iterable[Resource]) -> list[str]:
 
 
 def trainer_problems(kube: Kube) -> list[str]:
+    """In words, what keeps Kubeflow Trainer from taking a job."""
     problems = crd_problems(kube, (r.TRAINJOBS, r.RUNTIMES, r.JOBSETS))
     service: Json = {}
     for resource, name in _WEBHOOKS:
@@ -53,6 +55,7 @@ def trainer_problems(kube: Kube) -> list[str]:
 
 
 def cre_problems(kube: Kube) -> list[str]:
+    """In words, what keeps CRE from taking a Certification."""
     controllers = [
         item for item in kube.list(r.DEPLOYMENTS) if any(name in _known_as(item) for name in _CRE_NAMES)
     ]

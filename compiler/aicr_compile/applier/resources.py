@@ -8,18 +8,23 @@ from aicr_compile.formats.bundle import JobKind
 
 
 class Resource(NamedTuple):
+    """A kind of object, as the API's paths name it."""
+
     api_version: str
     plural: str
 
     @property
     def group(self) -> str:
+        """Empty for Kubernetes' core group."""
         return self.api_version.rpartition("/")[0]
 
     @property
     def crd_name(self) -> str:
+        """Of the CustomResourceDefinition that defines it."""
         return f"{self.plural}.{self.group}"
 
     def path(self, namespace: str | None = None, name: str | None = None) -> str:
+        """Of one object, or with no name of their list."""
         parts = ["/apis" if self.group else "/api", self.api_version]
         parts += ["namespaces", quote(namespace, safe="")] if namespace else []
         return "/".join([*parts, self.plural, *([quote(name, safe=":")] if name else [])])
@@ -98,10 +103,12 @@ def job_resource(job: JobKind) -> Resource:
 
 
 def name_of(item: Json) -> str:
+    """Its metadata.name."""
     return str(item["metadata"]["name"])
 
 
 def is_terminating(item: Json) -> bool:
+    """Whether it has been told to go, and is still there."""
     return "deletionTimestamp" in item["metadata"]
 
 

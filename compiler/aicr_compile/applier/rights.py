@@ -151,6 +151,8 @@ def _rules(rights: Rights) -> list[Json]:
 
 
 def missing_rights(kube: Kube, rights: Rights) -> list[str]:
+    """Those that the API server says this user lacks, in words."""
+
     def denied(right: tuple[Resource, str]) -> str | None:
         resource, verb = right
         plural, _, subresource = resource.plural.partition("/")

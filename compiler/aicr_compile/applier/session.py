@@ -15,6 +15,8 @@ from aicr_compile.core.errors import RemoteError
 
 
 class Interrupted(RemoteError):
+    """The user asked to stop."""
+
     def __init__(self) -> None:
         super().__init__("interrupted")
 
@@ -62,4 +64,5 @@ def timestamp(seconds: float) -> str:
 
 
 def seconds_of(stamp: str) -> float:
+    """A time that the API server wrote, in seconds since the epoch."""
     return datetime.fromisoformat(stamp).timestamp()

@@ -46,6 +46,8 @@ def _rank(manifest: Json) -> int:
 
 
 class TrainerInstall:
+    """The one install of Trainer that appliers on a cluster share."""
+
     def __init__(self, session: Session) -> None:
         self._session = session
         self._kube = session.kube
@@ -53,6 +55,7 @@ class TrainerInstall:
         self._user_name = f"user-{sha256(session.holder.encode())[:10]}"
 
     def is_ours(self) -> bool:
+        """Whether an applier made it."""
         home = self._kube.get(r.NAMESPACES, None, HOME)
         return bool(home and creator_of(home))
 
@@ -62,6 +65,7 @@ class TrainerInstall:
         return self.is_ours() or not self._kube.get(r.CRDS, None, TRAINJOB_CRD) or self.is_ours()
 
     def join(self, objects: Sequence[Json]) -> None:
+        """Become one of its users, and install these objects first if it is not there."""
         with self._locked(interruptible=True) as claim:
             record = self._kube.get(r.CONFIG_MAPS, HOME, _RECORD)
             if record and record["data"]["state"] != "ready":

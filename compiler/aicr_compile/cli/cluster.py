@@ -41,6 +41,7 @@ def cluster_flags(
     context: Annotated[str | None, Option(metavar="NAME", help="The kubeconfig's context.")] = None,
     qps: Annotated[float, Option(metavar="N", help="The most requests to send in a second.")] = USUAL_QPS,
 ) -> Callable[[], Session]:
+    """A way to reach the cluster, for when it is first needed."""
     if not 0 < qps < math.inf:
         raise input_error("--qps", f"{qps:g} is not a rate above zero")
     return lambda: Session(Kube(Kubeconfig(kubeconfig, context), qps), say)

@@ -46,6 +46,7 @@ class GroupedCommand(TyperCommand):
     """Typer groups flags only through Rich, which is slow to import."""
 
     def format_options(self, ctx: Any, formatter: Any) -> None:
+        """Under a heading for each purpose."""
         for heading, parameters in by_purpose(self.name or "", self.get_params(ctx)).items():
             with formatter.section(heading):
                 formatter.write_dl([record for item in parameters if (record := item.get_help_record(ctx))])
@@ -55,5 +56,6 @@ class RootCommand(TyperGroup):
     """`aicr-compile` itself, whose help ends with the exit codes."""
 
     def format_epilog(self, ctx: Any, formatter: Any) -> None:
+        """The exit codes."""
         with formatter.section("Exit codes"):
             formatter.write_dl([(str(code), meaning) for code, meaning in EXIT_CODES.items()])

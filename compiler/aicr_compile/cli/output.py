@@ -29,12 +29,14 @@ BY_VERDICT = {"pass": OK, "fail": FAILED, "inconclusive": INCONCLUSIVE}
 
 
 def say(text: str) -> None:
+    """A line on stderr."""
     with suppress(OSError, AttributeError):  # A closed terminal must not stop a teardown.
         sys.stderr.write(printable(text) + "\n")
         sys.stderr.flush()
 
 
 def remark(problems: Problems) -> None:
+    """Says the warnings and notes."""
     for found in problems.remarks:
         say(str(found))
 

@@ -17,6 +17,8 @@ class Position(NamedTuple):
 
 
 class Diagnostic(NamedTuple):
+    """One error, warning or note."""
+
     at: Position
     message: str
     hint: str = ""
@@ -40,6 +42,7 @@ class RemoteError(Exception):
 
 
 def input_error(at: Position | str, message: str, hint: str = "") -> InputError:
+    """An InputError with one diagnostic. `at` may be a file's name, or a flag."""
     return InputError([Diagnostic(Position(at) if isinstance(at, str) else at, message, hint)])
 
 
@@ -53,12 +56,15 @@ class Problems:
         self._found[Diagnostic(Position(at) if isinstance(at, str) else at, message, hint, severity)] = None
 
     def error(self, at: Position | str, message: str, hint: str = "") -> None:
+        """A mistake, which the next `stop_on_errors` raises."""
         self._add(at, message, hint, "error")
 
     def warn(self, at: Position | str, message: str, hint: str = "") -> None:
+        """Something doubtful, which is an error only when strict."""
         self._add(at, message, hint, "warning")
 
     def note(self, at: Position | str, message: str) -> None:
+        """Something to know, which is never an error."""
         self._add(at, message, "", "note")
 
     @contextmanager
@@ -71,9 +77,11 @@ class Problems:
 
     @property
     def remarks(self) -> tuple[Diagnostic, ...]:
+        """The warnings and the notes."""
         return tuple(d for d in self._found if d.severity != "error")
 
     def stop_on_errors(self, strict: bool = False) -> None:
+        """Raises InputError if there are any, with the warnings too."""
         found = [
             d._replace(severity="error") if strict and d.severity == "warning" else d for d in self._found
         ]
@@ -82,6 +90,7 @@ class Problems:
 
 
 def nearest(word: str, choices: Iterable[str], cutoff: float = 0.6) -> str | None:
+    """The choice that this may be a misspelling of, whatever its letter case."""
     import difflib
 
     by_folded = {choice.lower(): choice for choice in sorted(choices)}
@@ -104,6 +113,7 @@ def require_format(name: str, known: Collection[str]) -> None:
 
 
 def abbreviate(names: Iterable[str], most: int = 5) -> str:
+    """Such as "a, b and 3 more"."""
     listed = list(names)
     more = f" and {len(listed) - most} more" if len(listed) > most else ""
     return ", ".join(listed[:most]) + more

@@ -9,10 +9,12 @@ _ORDER = {">=": operator.ge, "<=": operator.le, ">": operator.gt, "<": operator.
 
 
 class ExpressionError(ValueError):
-    pass
+    """Text that is no expression."""
 
 
 class Term(NamedTuple):
+    """One comparison, such as >= 1.32."""
+
     operator: str
     value: str
 
@@ -26,6 +28,7 @@ def parse_expression(text: str) -> list[list[Term]]:
 
 
 def holds(expression: str, actual: str) -> bool:
+    """Whether this value meets the expression. Raises ExpressionError."""
     return any(all(_holds(term, actual.strip()) for term in terms) for terms in parse_expression(expression))
 
 

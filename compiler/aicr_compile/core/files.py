@@ -13,10 +13,12 @@ from aicr_compile.core.jsonread import parse_json
 
 
 def os_error(path: Path | str, action: str, error: OSError) -> InputError:
+    """Such as "FILE: error: cannot read it: Permission denied"."""
     return input_error(str(path), f"cannot {action}: {error.strerror or error}")
 
 
 def read_bytes(path: Path | str, limit: int = limits.DOCUMENT_BYTES) -> bytes:
+    """Raises InputError for a file that cannot be read, or is larger than `limit`."""
     try:
         with open(path, "rb") as file:  # noqa: PTH123 - a Path for each of a sweep's files is slow
             status = os.fstat(file.fileno())
@@ -51,10 +53,12 @@ def decode(raw: bytes, name: str) -> str:
 
 
 def read_text(path: Path, limit: int = limits.DOCUMENT_BYTES) -> str:
+    """The same, decoded, and with LF line ends."""
     return decode(read_bytes(path, limit), str(path))
 
 
 def read_json(path: Path) -> Any:
+    """A large file that a program wrote, as plain data."""
     return parse_json(read_text(path, limits.DUMP_BYTES), str(path))
 
 
@@ -83,6 +87,7 @@ def real_path(path: Path) -> Path:
 
 
 def link_refused(path: Path | str) -> InputError:
+    """The error for a symbolic link."""
     return input_error(str(path), "symbolic links are not followed", "put the file itself here")
 
 

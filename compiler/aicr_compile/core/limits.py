@@ -12,10 +12,12 @@ ALIAS_BYTES = 16 * MIB
 
 
 def exceeded(at: Position | str, limit: str, value: str) -> InputError:
+    """The error for input that passed one of these limits."""
     return input_error(
         at, f"passed the {limit} limit of {value}", "real input stays far below it; check the file"
     )
 
 
 def too_deep(at: Position | str) -> InputError:
+    """That error, for nesting."""
     return exceeded(at, "nesting", f"{NESTING} levels")

@@ -57,10 +57,12 @@ class Located(Struct, eq=False):
 
     @property
     def is_map(self) -> bool:
+        """Whether it holds a dict."""
         return isinstance(self.value, dict)
 
     @property
     def is_list(self) -> bool:
+        """Whether it holds a list."""
         return isinstance(self.value, list)
 
     def get(self, *path: str | int) -> "Located | None":
@@ -88,22 +90,27 @@ class Located(Struct, eq=False):
         return located
 
     def string(self, *path: str) -> str:
+        """The scalar at a path, as it was written. Empty where there is none."""
         located = self.get(*path)
         return located.text if located else ""
 
     def data(self, *path: str | int, default: Any = None) -> Any:
+        """What is at a path, as plain data."""
         located = self.get(*path)
         return located.plain() if located else default
 
     def list(self, *path: str) -> "Sequence[Located]":
+        """The items at a path. Empty where there is no list."""
         located = self.get(*path)
         return located.value if located and located.is_list else ()
 
     def map(self, *path: str) -> "dict[str, Located]":
+        """The fields at a path. Empty where there is no map."""
         located = self.get(*path)
         return located.value if located and located.is_map else {}
 
     def strings(self, *path: str) -> dict[str, str]:
+        """The same, with each value as it was written."""
         return {key: item.text for key, item in self.map(*path).items()}
 
     def children(self) -> "Iterable[Located]":
@@ -122,6 +129,7 @@ class Located(Struct, eq=False):
         return value
 
     def leaves(self, path: KeyPath = ()) -> "Iterator[tuple[KeyPath, Located]]":
+        """Each scalar, and each empty map or list, with its path."""
         if self.value and (self.is_map or self.is_list):
             for step, item in self.value.items() if self.is_map else enumerate(self.value):
                 yield from item.leaves((*path, step))
@@ -150,11 +158,13 @@ def dig(data: Any, *path: str | int, default: Any = None) -> Any:
 
 
 def dig_list(data: Any, *path: str | int) -> list[Any]:
+    """As `dig`. Empty where there is no list."""
     found = dig(data, *path)
     return found if isinstance(found, list) else []
 
 
 def dig_map(data: Any, *path: str | int) -> Json:
+    """As `dig`. Empty where there is no map."""
     found = dig(data, *path)
     return found if isinstance(found, dict) else {}
 
@@ -182,4 +192,5 @@ def strings_in(data: Any, path: KeyPath = ()) -> Iterator[tuple[KeyPath, str]]:
 
 
 def dotted(path: Sequence[str | int]) -> str:
+    """A path as messages show it, such as spec.checks[0]."""
     return "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in path).removeprefix(".")

@@ -25,6 +25,7 @@ def code(text: str) -> str:
 
 
 def fenced(text: str, language: str = "text") -> str:
+    """A block of code, with a fence that the text cannot close."""
     fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
     return f"{fence}{language}\n{printable(text)}\n{fence}"
 
@@ -35,6 +36,7 @@ def markdown_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
 
 
 def text_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+    """In aligned columns, for a terminal."""
     table = [header, *rows]
     widths = [max(len(row[column]) for row in table) for column in range(len(header))]
     lines = ("  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)) for row in table)
@@ -42,4 +44,5 @@ def text_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
 
 
 def count(number: int, noun: str) -> str:
+    """Such as "1 run" or "1,024 runs"."""
     return f"{number:,} {noun}{'' if number == 1 else 's'}"

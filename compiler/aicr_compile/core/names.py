@@ -28,14 +28,17 @@ _WORD = re.compile(r"[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?")
 
 
 def is_object_name(text: str) -> bool:
+    """Whether Kubernetes takes it as the name of a node or a Secret."""
     return len(text) <= 253 and bool(_SUBDOMAIN.fullmatch(text))
 
 
 def is_label_value(text: str) -> bool:
+    """Whether Kubernetes takes it as a label's value."""
     return not text or bool(_WORD.fullmatch(text))
 
 
 def is_label_key(text: str) -> bool:
+    """Whether Kubernetes takes it as a label's key."""
     prefix, slash, name = text.rpartition("/")
     return bool(_WORD.fullmatch(name)) and (not slash or is_object_name(prefix))
 

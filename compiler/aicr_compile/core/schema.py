@@ -27,6 +27,8 @@ class NewerFormat(InputError):
 
 
 class Violation(NamedTuple):
+    """One way in which data does not fit a schema."""
+
     path: KeyPath
     message: str
     hint: str = ""
@@ -34,22 +36,27 @@ class Violation(NamedTuple):
     misspelt: bool = False
 
     def position(self, document: Located) -> Position:
+        """Where that was written."""
         if self.unknown_key and (key := document.nearest(self.path[:-1]).map().get(str(self.path[-1]))):
             return key.key_at
         return document.nearest(self.path).at
 
 
 class Schema:
+    """A JSON Schema of draft 7, compiled."""
+
     def __init__(self, definition: Json) -> None:
         self.definition = definition
         self.accepts = jsonschema_rs.Draft7Validator(definition, validate_formats=False).is_valid
 
     def violations(self, data: Any) -> list[Violation]:
+        """Empty for data that fits."""
         if self.accepts(data):
             return []
         return self.explain(data) or [Violation((), "does not fit its schema")]
 
     def explain(self, data: Any) -> list[Violation]:
+        """The same by the slower validator alone, which gives the words."""
         import jsonschema
 
         errors = jsonschema.Draft7Validator(self.definition).iter_errors(data)
@@ -82,6 +89,7 @@ def _in_words(error: Any) -> Iterator[Violation]:
 
 @cache
 def schema(name: str) -> Schema:
+    """One of ours, by its path under schemas/, such as "kinds/job"."""
     return Schema(json.loads((DATA / "schemas" / f"{name}.schema.json").read_bytes()))
 
 

@@ -43,6 +43,7 @@ def parse_documents(text: str, file: str, skip: Collection[str] = ()) -> list[Lo
 
 
 def parse_document(text: str, file: str) -> Located:
+    """Raises InputError unless there is just one."""
     documents = parse_documents(text, file)
     if not documents:
         raise input_error(Position(file, 1, 1), "the file is empty")

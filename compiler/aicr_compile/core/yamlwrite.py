@@ -63,9 +63,11 @@ class Emitter:
                 pending.extend(item.values() if isinstance(item, dict) else item)
 
     def dump(self, data: Any) -> str:
+        """One document."""
         return self._block(data, "") if data and isinstance(data, dict | list) else _scalar(data, "  ") + "\n"
 
     def dump_all(self, documents: Iterable[Any]) -> str:
+        """Several, as one stream."""
         return "---\n".join(map(self.dump, documents))
 
     def _block(self, data: Any, indent: str) -> str:
@@ -98,8 +100,10 @@ class Emitter:
 
 
 def dump(data: Any) -> str:
+    """One document."""
     return Emitter().dump(data)
 
 
 def dump_all(documents: Iterable[Any]) -> str:
+    """Several, as one stream."""
     return Emitter().dump_all(documents)

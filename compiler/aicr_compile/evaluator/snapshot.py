@@ -17,11 +17,14 @@ _MARKS_GPU_NODES = "cloud.google.com/gke-accelerator"  # part of what aicr means
 
 
 class Snapshot:
+    """One file's measurements. Making one raises InputError for any other file."""
+
     def __init__(self, path: Path) -> None:
         self.document = parse_document(read_text(path, limits.MANIFEST_BYTES), str(path))
         check_document("snapshot", self.document, Problems())
 
     def read(self, path: str) -> Mapping[str, str]:
+        """What it holds at a constraint's path."""
         kind, _, rest = path.partition(".")
         if selected := re.fullmatch(r"([^.\[]+)\[([^\]]+)\]\.(.+)", rest):
             item = self._item(self._subtype(kind, selected[1]), selected[2])

@@ -29,11 +29,14 @@ _ACCEPT = ", ".join(
 
 
 class Resolved(NamedTuple):
+    """What a registry says of a tag."""
+
     digest: str
     architectures: list[str]
 
 
 def is_loopback(url: str) -> bool:
+    """Whether its host is this machine."""
     host = urlsplit(url).hostname or ""
     try:
         return host == "localhost" or ipaddress.ip_address(host).is_loopback
@@ -48,6 +51,8 @@ class _Backoff(Retry):
 
 
 class Repository:
+    """One repository of a registry."""
+
     def __init__(self, name: str) -> None:
         """`name` starts with its registry."""
         self.name = name
@@ -93,6 +98,7 @@ class Repository:
         return Resolved(digest, sorted(found - {"", "unknown"}))
 
     def upload(self, content: bytes) -> None:
+        """As a blob."""
         digest = f"sha256:{sha256(content)}"
         started = self._request("POST", "blobs/uploads/", (202,))
         location = urljoin(started.url, started.headers.get("Location", ""))
@@ -106,6 +112,7 @@ class Repository:
         )
 
     def put_manifest(self, tag: str, content: bytes) -> None:
+        """Under this tag."""
         self._request(
             "PUT", f"manifests/{tag}", (200, 201), data=content, headers={"Content-Type": OCI_MANIFEST}
         )

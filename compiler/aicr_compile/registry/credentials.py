@@ -17,11 +17,14 @@ TOKEN_USER = "<token>"  # Docker's name for the holder of an identity token
 
 
 class Credential(NamedTuple):
+    """A login to a registry."""
+
     user: str
     secret: str
 
 
 def find_credential(registry: str) -> Credential | None:
+    """The one that Docker's config.json has for it, or names a helper for."""
     path = Path(os.environ.get("DOCKER_CONFIG") or Path.home() / ".docker") / "config.json"
     if not path.is_file():
         return None

@@ -14,6 +14,7 @@ _NEW = f"kind: ImageLock\nformatVersion: {FORMAT_VERSION}\n"
 
 
 def record_digests(path: Path, found: Mapping[str, Resolved]) -> None:
+    """Adds or replaces these entries, and keeps the rest of the file."""
     yaml = YAML()
     yaml.preserve_quotes = True
     yaml.width = 4096

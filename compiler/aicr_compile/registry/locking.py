@@ -8,6 +8,8 @@ from aicr_compile.registry.client import Repository, Resolved
 
 
 class Wanted(NamedTuple):
+    """An image to resolve."""
+
     reference: str  # as the lock file has it, or will
     repository: str
     tag: str

@@ -20,6 +20,8 @@ _SCHEDULING = ("argocd.argoproj.io/sync-wave",)
 
 
 class Change(NamedTuple):
+    """One field's old and new value."""
+
     topic: str
     field: str
     old: str
@@ -27,6 +29,8 @@ class Change(NamedTuple):
 
 
 class Difference(NamedTuple):
+    """What differs between two bundles."""
+
     changes: dict[Change, list[str]]  # with the runs that have each; none for the bundle's own
     restarted: list[str]
     added: list[str]
@@ -34,10 +38,12 @@ class Difference(NamedTuple):
 
     @property
     def is_empty(self) -> bool:
+        """Whether they mean the same."""
         return not any(self)
 
 
 def compare(old: StoredBundle, new: StoredBundle) -> Difference:
+    """Runs are matched by their names."""
     before, after = ({run.name: run for run in bundle.index.runs} for bundle in (old, new))
     changes: dict[Change, list[str]] = {
         change: [] for change in _changes(_bundle_fields(old.index), _bundle_fields(new.index))

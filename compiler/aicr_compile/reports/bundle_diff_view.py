@@ -39,6 +39,7 @@ def _run_lists(difference: Difference) -> dict[str, list[str]]:
 
 
 def as_text(difference: Difference) -> str:
+    """For a terminal."""
     if difference.is_empty:
         return "No change in meaning.\n"
     lines, topic = [], ""
@@ -53,6 +54,7 @@ def as_text(difference: Difference) -> str:
 
 
 def as_markdown(difference: Difference) -> str:
+    """For a pull request."""
     if difference.is_empty:
         return as_text(difference)
     rows = [

@@ -20,6 +20,7 @@ class Hardware:
     stalls: bool = False  # the benchmark stops half-way, for as long as this holds
     seconds_to_answer: float = 0  # of a language model's server
     fails_requests: bool = False  # every second one, after the first few
+    server_dies_once: bool = False  # as it first starts
     debug_megabytes: int = 0  # of NCCL's debug lines, in the middle of the table
 
 

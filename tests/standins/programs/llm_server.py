@@ -4,6 +4,7 @@ import itertools
 import json
 import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
 
 from tests.standins.programs.hardware import this_node
 
@@ -54,4 +55,8 @@ def make_server(address, hardware=this_node):
 
 
 if __name__ == "__main__":
+    died = Path("/dev/shm/died")  # The pod's volume outlives its container.
+    if this_node().server_dies_once and not died.exists():
+        died.touch()
+        raise SystemExit("simulated crash")
     make_server(("", 8000)).serve_forever()

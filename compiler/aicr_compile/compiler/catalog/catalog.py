@@ -12,6 +12,8 @@ from aicr_compile.core.schema import check_document, schema
 
 
 class Catalog:
+    """Each section's entries, by name. Making one checks them all."""
+
     def __init__(self, layers: Sequence[Layer], problems: Problems) -> None:
         fields = schema("catalog").definition["properties"]
         self._sections: dict[str, dict[str, Located]] = {

@@ -34,6 +34,7 @@ class Parameters:
             self.set(name, Located.of(text, Position(f"--set {name}")))
 
     def get(self, name: str) -> Located | None:
+        """Its value, of its declared type; or None if it has none."""
         self.used.add(name)
         value = self.values.get(name) or self._worked_out(name)
         return value and typed(name, self.declared[name], value)
@@ -50,6 +51,7 @@ class Parameters:
             self._under_way.remove(name)
 
     def require(self, name: str, at: Position) -> Located:
+        """As `get`, but raises InputError at `at` for one that is unknown or has no value."""
         if value := self.get(name):
             return value
         if name not in self.declared:
@@ -75,6 +77,7 @@ def check_settings(settings: Mapping[str, str], declared: Mapping[str, Located],
 
 
 def typed(name: str, declaration: Located, given: Located) -> Located:
+    """The value as its declaration's type. Raises InputError if it does not fit."""
     kind = declaration.string("type")
 
     def refuse(expected: str) -> Exception:

@@ -10,5 +10,6 @@ from aicr_compile.core.schema import DATA
 
 
 def load_catalog(data: Sequence[str | Path]) -> Catalog:
+    """Ours, with those of these data folders over it."""
     problems = Problems()
     return Catalog([read_layer(Path(folder), problems, ("catalog",)) for folder in (DATA, *data)], problems)

@@ -31,6 +31,8 @@ def read_locks(documents: Sequence[Located], problems: Problems) -> dict[str, Lo
 
 
 class Pinner:
+    """Gives images their digests, and keeps account of what has none."""
+
     def __init__(
         self,
         lock: Mapping[str, Located],
@@ -50,6 +52,7 @@ class Pinner:
 
     @property
     def unpinned(self) -> list[Unpinned]:
+        """What the bundle uses that no digest covers."""
         return [Unpinned(what, why) for what, why in sorted(self._unpinned.items())]
 
     def pin(self, written: Located, arch: str = "") -> Located:
@@ -79,6 +82,7 @@ class Pinner:
             )
 
     def fetched(self, what: str, why: str, at: Position) -> None:
+        """Records something that a run downloads. With --air-gapped, that is an error."""
         self._unpinned[what] = why
         if self.options.air_gapped:
             self.problems.error(

@@ -15,6 +15,8 @@ _SPECIAL_REGISTRIES = ("docker.io/", "index.docker.io/", "localhost/")
 
 
 class Image(NamedTuple):
+    """A reference to an image, in its parts."""
+
     name: str  # as it was written
     repository: str  # with its registry, and Docker Hub's defaults filled in
     tag: str
@@ -45,6 +47,7 @@ class Mirrors:
         self.unused = set(self._targets)
 
     def redirect(self, image: Image) -> Image:
+        """To the mirror whose source matches the most of its name, if any does."""
         for source in sorted(self._targets, key=lambda source: (-len(source), source)):
             for name in (image.repository, image.name):
                 if f"{name}/".startswith(f"{source}/"):
@@ -54,6 +57,7 @@ class Mirrors:
 
 
 def parse_image(text: str, at: Position | str) -> Image:
+    """Raises InputError for text that is no reference to an image."""
     try:
         if len(text) > 512 or text != "".join(text.split()):
             raise ValueError("it holds white space" if len(text) <= 512 else "it is too long")
@@ -75,6 +79,7 @@ def parse_ordinary(text: str) -> Image | None:
 
 
 def parse_in_full(text: str) -> Image:
+    """By Docker's whole grammar. Raises ValueError."""
     from docker_image import digest, reference
 
     try:

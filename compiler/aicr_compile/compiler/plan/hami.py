@@ -13,6 +13,8 @@ _FIRST_WITH_CORDON = (2, 10)
 
 
 class Card(NamedTuple):
+    """One GPU, as HAMi registered it."""
+
     uuid: str
     type: str
     healthy: bool
@@ -21,6 +23,8 @@ class Card(NamedTuple):
 
 
 class Hami(NamedTuple):
+    """What HAMi's annotations say of a node."""
+
     cards: tuple[Card, ...]
     cordoned: tuple[str, ...]
     # Whether HAMi keeps pods off the cordoned cards. None where its version is not known.

@@ -53,16 +53,19 @@ class Node(NamedTuple):
 
     @property
     def instance_type(self) -> str:
+        """By its label. Empty without one."""
         return self.labels.get(names.INSTANCE_TYPE, "")
 
     @property
     def product(self) -> str:
+        """Its GPU's name: by its label, or else as HAMi registered it."""
         registered = self.hami.cards[0].type if self.hami and self.hami.cards else ""
         return self.labels.get(names.PRODUCT) or registered.replace(" ", "-").replace(
             "NVIDIA-NVIDIA", "NVIDIA"
         )
 
     def matches(self, selector: Mapping[str, str]) -> bool:
+        """Whether it has all these labels."""
         return selector.items() <= self.labels.items()
 
     def despite_cordon(self) -> "Node":
@@ -75,6 +78,8 @@ class Node(NamedTuple):
 
 
 class Inventory(NamedTuple):
+    """The cluster's nodes, as a file lists them."""
+
     at: Position
     nodes: Sequence[Node]  # GPU nodes only, by name
     others: frozenset[str]
@@ -213,10 +218,12 @@ def _node(item: Json, hami_version: str, gpu_resource: str, file: str, problems:
 
 
 def commonest(values: Iterable[str], prefer: str = "") -> str:
+    """Of those that tie, `prefer`, or else the first by name. Empty for no values."""
     counts = Counter(values)
     return min(counts, key=lambda value: (-counts[value], value != prefer, value), default="")
 
 
 @lru_cache(maxsize=256)
 def is_product(product: str, accelerator: Located) -> bool:
+    """Whether a GPU of this name is that accelerator of the catalog."""
     return any(fnmatch.fnmatchcase(product, pattern.text) for pattern in accelerator.list("products"))

@@ -11,6 +11,7 @@ HEADER = ("Check", "Service", "GPU", "Runtime", "Floor", "Overlay", "Measured on
 
 
 def support_matrix(catalog: Catalog, store: Store) -> list[tuple[str, ...]]:
+    """A row for each place where a check is qualified to run."""
     rows: list[tuple[str, ...]] = []
     for row in catalog["qualifications"].values():
         check = row.string("check")

@@ -45,6 +45,8 @@ class Shape(NamedTuple):
 
 
 class Shaper(NamedTuple):
+    """What the shapes of one bundle's checks are worked out from."""
+
     catalog: Catalog
     criteria: Mapping[str, str]
     settings: Mapping[str, str]  # --set

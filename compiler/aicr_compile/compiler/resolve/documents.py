@@ -13,6 +13,7 @@ _TYPED = frozenset(
 
 
 def read_document(schema: str, document: Located, problems: Problems) -> Located:
+    """An overlay, a mixin or a recipe. Raises InputError unless it fits that schema."""
     # aicr ignores unknown fields, except in mixins and beside a profile.
     check_document(
         schema, document, problems, lenient=schema != "mixin" and not document.get("spec", "profile")

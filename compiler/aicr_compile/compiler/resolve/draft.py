@@ -18,6 +18,8 @@ _HELM_DEFAULTS = {
 
 
 class Draft:
+    """A recipe that is being put together."""
+
     def __init__(self, registry: Mapping[str, Located], problems: Problems) -> None:
         self.registry = registry
         self.problems = problems
@@ -26,6 +28,7 @@ class Draft:
         self.phases: dict[str, Located] = {}
 
     def add_overlay(self, overlay: Located) -> None:
+        """What it sets replaces what earlier ones set."""
         for constraint in overlay.list("spec", "constraints"):
             name = constraint.string("name")
             self.constraints[name] = constraint.over(self.constraints.get(name))
@@ -36,6 +39,7 @@ class Draft:
                 self.phases[name] = merge_phase(self.phases.get(name), phase)
 
     def add_mixin(self, mixin: Located) -> None:
+        """It may add; of a component that is there, it may change only what is marked as safe."""
         what = f"mixin {mixin.string('metadata', 'name')!r}"
         self._add_new_constraints(mixin.list("spec", "constraints"), what)
         for component in mixin.list("spec", "componentRefs"):
@@ -44,6 +48,7 @@ class Draft:
             self._add_component(component)
 
     def add_profile(self, name: str, value: Located) -> None:
+        """`value` is the profile's chosen value."""
         self._add_new_constraints(value.list("constraints"), f"profile {name!r}")
         if readiness := value.list("readinessConstraints"):
             phase = self.phases.get("readiness") or Located({}, value.at)
@@ -60,6 +65,7 @@ class Draft:
                 self.problems.warn(target.at, message, suggest(target.text, self.components))
 
     def finish(self) -> Json:
+        """The recipe's fields, with the order in which to deploy its components."""
         components = [self._with_defaults(self.components[name]) for name in sorted(self.components)]
         fields = {
             "constraints": [self.constraints[name] for name in sorted(self.constraints)],

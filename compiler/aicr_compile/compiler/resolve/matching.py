@@ -13,6 +13,8 @@ Query = dict[str, Located]
 
 
 class Matcher:
+    """Holds the criteria that each overlay states."""
+
     def __init__(self, store: Store, known: Mapping[str, Located]) -> None:
         """`known` is the catalog's `criteria` section."""
         self.store = store
@@ -35,6 +37,7 @@ class Matcher:
         return found
 
     def check_values(self, query: Query, problems: Problems) -> None:
+        """Reports each value that neither the catalog nor an overlay knows."""
         for key, located in query.items():
             values = {stated[key] for stated in self.stated.values() if key in stated}
             values.update(self.known[key].data("values") if key in self.known else ())
@@ -75,6 +78,7 @@ class Matcher:
         return list(dict.fromkeys([ROOT, *(name for leaf in order for name in self.store.chain(leaf))]))
 
     def uncovered(self, query: Query, applied: list[str]) -> list[str]:
+        """The criteria of the query that none of these overlays states."""
         covered = {pair for name in applied for pair in self.stated.get(name, {}).items()}
         return [key for key, located in query.items() if (key, located.text) not in covered]
 

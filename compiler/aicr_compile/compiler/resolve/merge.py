@@ -16,6 +16,7 @@ def by_name(earlier: Iterable[Located], later: Iterable[Located]) -> list[Locate
 
 
 def union(earlier: Sequence[Located], later: Sequence[Located]) -> list[Located]:
+    """In order, with each text once."""
     have = {item.text for item in earlier}
     return [*earlier, *(item for item in later if item.text not in have)]
 
@@ -30,6 +31,7 @@ def deep(earlier: Located | None, later: Located) -> Located:
 
 
 def merge_component(earlier: Located | None, later: Located) -> Located:
+    """The later one's fields over the earlier one's, by aicr's rules."""
     fields = dict(earlier.value) if earlier else {}
     for key, item in later.value.items():
         if not item.value:  # an empty value clears nothing, and `true` sticks
@@ -42,6 +44,7 @@ def merge_component(earlier: Located | None, later: Located) -> Located:
 
 
 def merge_phase(earlier: Located | None, later: Located) -> Located:
+    """The same, for a phase of validation. An empty list clears the inherited one."""
     fields = dict(earlier.value) if earlier else {}
     for key, item in later.value.items():
         if item.value is None or item.value == "":

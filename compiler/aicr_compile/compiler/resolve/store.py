@@ -13,6 +13,8 @@ ROOT = "base"
 
 
 class Store(NamedTuple):
+    """Each by its name."""
+
     overlays: dict[str, Located]
     mixins: dict[str, Located]
     components: dict[str, Located]  # entries of the users' registry.yaml
@@ -27,6 +29,7 @@ class Store(NamedTuple):
 
 
 def build_store(layers: Sequence[Layer], extra: Located | None, problems: Problems) -> Store:
+    """Raises InputError, with every document that is malformed or names what is not there."""
     overlays = _by_name("overlay", [layer.overlays for layer in layers], problems)
     mixins = _by_name("mixin", [layer.mixins for layer in layers], problems)
     if extra:

@@ -16,6 +16,8 @@ def _schema_of(kind: str) -> Schema | None:
 
 
 class Validator:
+    """Reports to `problems` each object that does not fit."""
+
     def __init__(self, crds: Sequence[Dump], problems: Problems) -> None:
         self.problems = problems
         self._definitions: dict[tuple[str, str], list[Json]] = {}  # by group and kind
@@ -50,6 +52,7 @@ class Validator:
                     self.problems.error(found.position(source), f"{kind}: {found.message}{by}", found.hint)
 
     def warn_of_unused_crds(self) -> None:
+        """For when every object has been checked."""
         if self._definitions and not any(self._compiled.values()):
             self.problems.warn("--crd", "none of these CRDs defines a kind that the bundle holds")
 

@@ -33,12 +33,15 @@ class Chart:
             self.write(LEFT - 6, self.y(value) + 4, f"{value:.6g}", "end")
 
     def y(self, value: float) -> float:
+        """How far down the picture this value is."""
         return BOTTOM - (BOTTOM - TOP) * value / self.top
 
     def write(self, x: float, y: float, text: str, anchor: str = "middle") -> None:
+        """Adds a label."""
         self.texts.append((round(x), round(y), anchor, text))
 
     def level(self, kind: str, value: float, text: str, above: bool) -> None:
+        """Adds a labelled line across the plot, at this value."""
         self.paths.append((kind, f"M{LEFT} {self.y(value):.1f}H{RIGHT}"))
         self.write(LEFT + 6, self.y(value) + (-5 if above else 13), text, "start")
 

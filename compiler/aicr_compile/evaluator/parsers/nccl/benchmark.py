@@ -90,6 +90,7 @@ class Benchmark:
 
     @property
     def in_table(self) -> bool:
+        """Whether its table has begun."""
         return bool(self.columns or self.rows or self.out_of_bounds or self.average)
 
     @property
@@ -100,6 +101,7 @@ class Benchmark:
 
     @property
     def finished(self) -> bool:
+        """Whether both lines that end its table were seen."""
         return bool(self.out_of_bounds and self.average)
 
     @property

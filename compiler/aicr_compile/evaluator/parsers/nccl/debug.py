@@ -33,6 +33,7 @@ class DebugReader:
         self.seen: set[bytes] = set()
 
     def read(self, span: bytes, first_line: int, benchmark: Benchmark) -> None:
+        """Adds what these whole lines show to the benchmark."""
         if benchmark is not self.benchmark or len(self.seen) > MOST_FACTS:
             self.benchmark = benchmark
             self.seen = set()

@@ -17,6 +17,7 @@ _LAYOUTS = (_OLD, _NEW, [*_NEW[:9], *_ITERATIONS, *_NEW[9:], *_ITERATIONS])
 
 
 def without_time_stamps(text: str) -> str:
+    """With a space in place of each."""
     return _TIME_STAMP.sub(" ", text) if ":" in text else text
 
 

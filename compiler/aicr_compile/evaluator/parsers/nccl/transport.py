@@ -22,6 +22,7 @@ def detail_patterns(proof: Transport | None) -> list[str]:
 
 
 def is_network(name: str, patterns: Iterable[str]) -> bool:
+    """Whether one of these patterns matches its whole name."""
     return any(re.fullmatch(pattern, name) for pattern in patterns)
 
 
