@@ -1,7 +1,7 @@
 """Reads an ordinary command line: known flags, each with a value that fits.
 
-Typer takes an eighth of a build's time to load, so it is left for everything else: help, completion, rare
-spellings and every mistake. A test holds that both read an ordinary line alike.
+Typer is slow to load, so it is left for everything else: help, completion, rare spellings and every
+mistake. A test holds that both read an ordinary line alike.
 """
 
 from collections.abc import Sequence
