@@ -45,6 +45,12 @@ def test_every_format_gives_the_cause_and_its_next_step_before_any_passing_run(f
     assert f"{BW} on 12 of 12 nodes" in text or '"check": "nccl-all-reduce-bw", "nodes": 12' in text
 
 
+@pytest.mark.parametrize("form", ["text", "markdown", "html", "junit", "ctrf"])
+def test_a_failure_shows_the_code_to_look_up(form):
+    text = render(play(Fleet.of(6, slow={"gpu-05"}, labelled=False)), form).replace("\\", "")
+    assert "[threshold-missed]" in text and "[threshold-met]" not in text
+
+
 def test_a_folder_of_logs_that_fail_alike_is_told_once():
     for number in range(30):
         write(f"logs/{number}.log", nccl.log("socket", 400 + number))

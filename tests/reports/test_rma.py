@@ -36,6 +36,7 @@ def test_a_folder_has_the_summary_the_logs_and_a_command_that_works(fleet):
     row = next(line for line in page.splitlines() if "logs/" in line).split("|")
     assert float(row[3].split()[0]) < 250 < 450 < float(row[4].split()[0])
     assert "GPU-gpu-03-7" in page and len(page.splitlines()) < 60 and "run.json" not in " ".join(files)
+    assert "threshold-missed" in page
     command = next(line for line in page.splitlines() if line.startswith("aicr-compile build"))
     tool("sh", "-ec", f"{PROGRAM.parent}/{command}", cwd="rma/gpu-03").ok()
     assert (

@@ -135,11 +135,18 @@ def findings(run: ReportedRun) -> list[ReportedFinding]:
     return found or [ReportedFinding(verdict, reason, "", []) for reason in run.reasons]
 
 
+def with_code(finding: ReportedFinding) -> str:
+    """Its message, and the code to look up in docs/troubleshooting.md, unless it passed."""
+    if finding.verdict == "pass" or finding.code == "uncoded":
+        return finding.message
+    return f"{finding.message} [{finding.code}]"
+
+
 def plain_lines(run: ReportedRun) -> list[str]:
     """Its facts and findings, with no markup."""
     lines = [f"{name}: {value}" for name, value in facts(run)]
     for finding in findings(run):
-        lines.append(f"{finding.verdict}: {finding.message}")
+        lines.append(f"{finding.verdict}: {with_code(finding)}")
         lines += [f"  line {place_of(quote)}: {quote.text}" for quote in finding.lines]
         lines += [f"  next: {finding.next}"] if finding.next else []
     return lines

@@ -7,7 +7,16 @@ from msgspec import UNSET
 from aicr_compile.core.markup import code, fenced, markdown, markdown_table
 from aicr_compile.formats.report import Report, ReportedFinding, ReportedRun
 from aicr_compile.reports.answer import Trouble, answer_of
-from aicr_compile.reports.common import SIMULATED, facts, figure, findings, needs, place_of, unsettled_nodes
+from aicr_compile.reports.common import (
+    SIMULATED,
+    facts,
+    figure,
+    findings,
+    needs,
+    place_of,
+    unsettled_nodes,
+    with_code,
+)
 
 MOST_ROWS = 100
 MOST_DETAILS = 10
@@ -49,7 +58,7 @@ def _trouble(trouble: Trouble) -> Iterator[str]:
     if more := trouble.details[MOST_DETAILS:]:
         yield f"And {len(more):,} more."
     if finding := trouble.finding:
-        yield f"Such as in {code(trouble.runs[0].name)}: {markdown(finding.message)}."
+        yield f"Such as in {code(trouble.runs[0].name)}: {markdown(with_code(finding))}."
         yield _quotes(finding)
     yield f"**Next**: {markdown(trouble.next)}" if trouble.next else ""
 
@@ -76,7 +85,7 @@ def _run(run: ReportedRun) -> Iterator[str]:
     yield f"### {code(run.name)}: {run.verdict}"
     yield "\n".join(f"- {name}: {code(value)}" for name, value in facts(run))
     for finding in findings(run):
-        yield f"**{finding.verdict}**: {markdown(finding.message)}. {markdown(finding.next)}".strip()
+        yield f"**{finding.verdict}**: {markdown(with_code(finding))}. {markdown(finding.next)}".strip()
         yield _quotes(finding)
 
 

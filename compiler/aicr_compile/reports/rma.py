@@ -10,7 +10,17 @@ from aicr_compile.core.names import INSTANCE_TYPE, PRODUCT
 from aicr_compile.formats.record import NodeFacts
 from aicr_compile.formats.report import Report, ReportedNode, ReportedRun
 from aicr_compile.reports.answer import faulty_gpus
-from aicr_compile.reports.common import SIMULATED, amount, figure, findings, needs, place_of, when, where
+from aicr_compile.reports.common import (
+    SIMULATED,
+    amount,
+    figure,
+    findings,
+    needs,
+    place_of,
+    when,
+    where,
+    with_code,
+)
 from aicr_compile.reports.figures import Figures
 
 _MOST_RUNS = 8
@@ -100,7 +110,7 @@ def _failures(
         if not (found := findings(run)):
             continue
         finding = found[0]
-        yield f"{markdown(finding.message)}. {markdown(finding.next)}".strip()
+        yield f"{markdown(with_code(finding))}. {markdown(finding.next)}".strip()
         quotes = [f"{place_of(quote)}: {quote.text}" for quote in finding.lines[:3]]
         yield fenced("\n".join(quotes)) if quotes else ""
 

@@ -19,6 +19,7 @@ from aicr_compile.reports.common import (
     noteworthy,
     place_of,
     unsettled_nodes,
+    with_code,
 )
 
 WIDTH = 80
@@ -154,7 +155,7 @@ def _details(run: ReportedRun) -> list[str]:
 
 
 def _finding(finding: ReportedFinding, label: str, quotes: int) -> Iterator[str]:
-    yield from _wrap(finding.message, label, 4)
+    yield from _wrap(with_code(finding), label, 4)
     for quote in finding.lines[:quotes]:
         yield from _wrap(f"{place_of(quote)} | {quote.text}", " " * max(4, 8 - len(str(quote.line))), 11)
 
