@@ -13,6 +13,7 @@ from aicr_compile.cli import app, building
 from aicr_compile.cli.commands import COMMANDS, load_command
 from aicr_compile.cli.ordinary import read_ordinary
 from aicr_compile.cli.parameters import parameters_of, with_signature
+from aicr_compile.core.errors import InputError
 from tests.support.commands import cli
 from tests.support.inputs import H100
 
@@ -66,7 +67,10 @@ def test_typer_reads_an_ordinary_line_alike(name):
     start = needed.get(name, ["a"] if name in ("verify", "images", "run", "cleanup") else [])
 
     def compare(words):
-        ours = read_ordinary(words, parameters)
+        try:
+            ours = read_ordinary(words, parameters)
+        except InputError:
+            return False
         assert ours is None or shown(ours) == shown(by_typer(words)), words
         return ours is not None
 
@@ -95,6 +99,9 @@ def test_a_rare_spelling_still_works():
         (["build", "--nodes", "two"], "not a valid int"),
         (["build", "--sweep=yes"], "does not take a value"),
         (["build", "--service"], "requires an argument"),
+        (["build", *H100, "-o", "--check"], "-o: error: it needs a value, and --check is a flag"),
+        (["build", "--service", "--accelerator=h100"], "--service: error: it needs a value"),
+        (["build", *H100, "-o=out"], "write -o out"),
         (["verify"], "Missing argument"),
         (["verify", "a", "b"], "unexpected extra argument"),
     ],
@@ -102,6 +109,7 @@ def test_a_rare_spelling_still_works():
 def test_a_mistake_is_put_into_words(words, message):
     done = cli(*words)
     assert done.code == 2 and message in done.err
+    assert not any(path.is_dir() for path in map(Path, ("--check", "=out")))
 
 
 def test_ctrl_c_exits_with_no_traceback(monkeypatch):

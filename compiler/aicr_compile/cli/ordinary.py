@@ -1,7 +1,7 @@
 """Reads an ordinary command line: known flags, each with a value that fits.
 
-Typer is slow to load, so it is left for everything else: help, completion, rare spellings and every
-mistake. A test holds that both read an ordinary line alike.
+Typer is slow to load, so it is left for everything else: help, completion, rare spellings and most
+mistakes. A test holds that both read an ordinary line alike.
 """
 
 from collections.abc import Sequence
@@ -9,10 +9,14 @@ from types import UnionType
 from typing import Any, get_args, get_origin
 
 from aicr_compile.cli.parameters import REQUIRED, Argument, Option, Parameter
+from aicr_compile.core.errors import input_error
 
 
 def read_ordinary(words: Sequence[str], parameters: Sequence[Parameter]) -> dict[str, Any] | None:
-    """The value of each parameter, by its name. None unless the line is ordinary."""
+    """The value of each parameter, by its name. None unless the line is ordinary.
+
+    Raises InputError for two slips that Typer would let through: `-o --check`, and `-o=out`.
+    """
     values = {parameter.name: parameter.default for parameter in parameters}
     try:
         for parameter, text in _paired(words, parameters):
@@ -36,8 +40,12 @@ def _paired(words: Sequence[str], parameters: Sequence[Parameter]) -> list[tuple
             pairs.append((arguments[0] if takes_the_rest else arguments.pop(0), word))
         elif equals and name.startswith("--") and _type_of(flags[name]) is not bool:
             pairs.append((flags[name], text))
+        elif equals and _type_of(flags[name]) is not bool:
+            raise input_error(name, "a flag of one letter takes no '='", f"write {name} {text}")
         elif _type_of(flags[word]) is bool:
             pairs.append((flags[word], word))
+        elif left[-1].partition("=")[0] in (*flags, "-h", "--help"):
+            raise input_error(word, f"it needs a value, and {left[-1]} is a flag")
         else:
             pairs.append((flags[word], left.pop()))
     return pairs
