@@ -103,6 +103,15 @@ def test_a_floor_given_later_judges_the_earlier_steps_too():
     assert codes(campaign.step()).count("threshold-missed") == 2
 
 
+def test_a_floor_that_is_dropped_still_holds_for_the_earlier_steps_and_is_missed_aloud():
+    campaign = Campaign(Fleet.of(8, 4), floors=TWO_NODE_FLOOR | {f"{BW}@4": ">= 900"})
+    assert codes([campaign.step() for _ in range(3)][-1]).count("threshold-missed") == 2
+    recipe(TWO_NODE_FLOOR)
+    assert "had a floor for 4 node(s), and these inputs give it none" in cli("build", *campaign.inputs()).err
+    done = campaign.step()
+    assert done.code == 1 and codes(done).count("threshold-missed") == 2
+
+
 def test_a_floor_for_a_size_also_holds_outside_a_campaign():
     done = cli("build", *recipe(FLOORS), "--nodes", "4", "-o", "out").ok()
     assert json.loads(Path("out/bundle.json").read_text())["runs"][0]["thresholds"][0]["value"] == 300
@@ -123,12 +132,23 @@ def test_a_repaired_node_is_tested_while_cordoned_and_the_campaign_then_passes()
     assert 'failures="0"' in aicr_compile.render_report(done.json, "junit").splitlines()[1]
 
 
-def test_a_repaired_switch_is_named_by_its_label():
+@pytest.mark.parametrize("name", [f"{LEAF}=leaf-2", "leaf-2", "spine-0/leaf-2"])
+def test_a_repaired_switch_goes_by_its_label_or_its_printed_name(name):
     fleet = Fleet.of(16, 4, slow_uplinks={"leaf-2"})
     campaign = Campaign(fleet)
     campaign.finish()
     fleet.slow_uplinks = set()
-    campaign.finish("--repaired", f"{LEAF}=leaf-2").ok()
+    campaign.finish("--repaired", name).ok()
+    assert campaign.bundles[-1]["sweep"]["campaign"]["since"] > 1
+
+
+def test_a_name_that_two_groups_have_is_refused():
+    fleet = Fleet.of(8, 4)
+    items = [node(name, labels={LEAF: "leaf", SPINE: f"over-{leaf}"}) for name, leaf in fleet.leaves.items()]
+    campaign = Campaign(fleet)
+    campaign.step(nodes=items)
+    done = cli("build", *campaign.inputs(items), "--repaired", "leaf")
+    assert done.code == 2 and f"{LEAF}=over-leaf-0/leaf, {LEAF}=over-leaf-1/leaf" in done.err
 
 
 def test_a_retest_clears_a_repaired_node():

@@ -22,28 +22,26 @@ _UNCODED_COMPARISON = re.compile(r", which (meets|misses) [<>=!]")
 
 
 def judged_again(run: ReportedRun, thresholds: Sequence[Threshold]) -> ReportedRun:
-    """A run of an earlier round. Its figures stand, and so does all else that was found."""
+    """A run of an earlier round. Its figures stand, and so does all else that was found.
+
+    `thresholds` is empty only for a run that had none.
+    """
     again = replace(run, previous=True, thresholds=list(thresholds))
     if list(thresholds) == run.thresholds:
         return again
     findings = findings_of(run)
-    measure = None if thresholds else run.measure
-    again.no_floor = [measure] if measure else UNSET
+    again.no_floor = UNSET
     kept = [finding for finding in findings if not _is_comparison(finding)]
     # With no comparison, its figures were missing or only provisional.
     if len(kept) == len(findings) and run.verdict != "pass":
         return again
-    units = {measure.name: measure.unit} if measure else {item.metric: item.unit for item in thresholds}
+    units = {item.metric: item.unit for item in thresholds}
     figures = {
         name: [Figure(value, f"{name} was {value:.12g} {units[name]}".rstrip(), "Test these nodes again.")]
         for name, value in run.metrics.items()
         if value is not None and name in units
     }
-    demand = Demand(
-        [{"name": measure.name}] if measure else [],
-        [threshold.limit for threshold in thresholds],
-        hosts=len(run.nodes),
-    )
+    demand = Demand([], [threshold.limit for threshold in thresholds], hosts=len(run.nodes))
     set_findings(again, [*kept, *judge_thresholds(Reading(figures, []), demand)])
     return again
 

@@ -45,15 +45,15 @@ def add_earlier_rounds(report: Report, previous: Report, sweep: Sweep, tolerance
     if not (report.cluster and report.cluster.describe()):
         report.cluster = previous.cluster
     today = sweep.thresholds | {run.check: run.thresholds for run in report.runs}
-    # For a check that the bundle does not know, the floor stays, with no more tolerance than today's.
+    # Where the bundle has no floor for a run, its own stays, with no more tolerance than today's.
     usual = max((item.tolerance for thresholds in today.values() for item in thresholds), default=0)
 
     def thresholds_of(run: ReportedRun) -> list[Threshold]:
         if sweep.floors and run.check in sweep.floors:
-            return thresholds_for(sweep.floors[run.check], len(run.nodes))
-        return today.get(run.check) or [
-            item.with_tolerance(min(item.tolerance, usual)) for item in run.thresholds
-        ]
+            todays = thresholds_for(sweep.floors[run.check], len(run.nodes))
+        else:
+            todays = today.get(run.check, [])
+        return todays or [item.with_tolerance(min(item.tolerance, usual)) for item in run.thresholds]
 
     current = {run.workload_digest for run in report.runs}
     repaired = set(sweep.repaired or ())

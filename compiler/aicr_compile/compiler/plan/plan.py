@@ -17,7 +17,12 @@ from aicr_compile.compiler.plan.nodes import NodeChooser
 from aicr_compile.compiler.plan.nothing_to_run import SEE_THE_LIST, why_no_check
 from aicr_compile.compiler.plan.parts import find_parts, refuse_shared_short_names
 from aicr_compile.compiler.plan.planned import Placement, Plan, PlannedCheck, PlannedRun
-from aicr_compile.compiler.plan.previous import check_previous, newly_repaired, still_in_repair
+from aicr_compile.compiler.plan.previous import (
+    check_previous,
+    newly_repaired,
+    still_in_repair,
+    warn_of_lost_floors,
+)
 from aicr_compile.compiler.plan.qualify import Qualifier
 from aicr_compile.compiler.plan.remarks import warn_of_floor, warn_of_row, warn_of_values
 from aicr_compile.compiler.plan.requested import RequestedCheck, read_requests
@@ -205,6 +210,8 @@ class _Planner:
             stages = fitted(self._stages.stages, caps, options.rounds)
             pools = {name: [list(pool) for pool in pools] for name, pools in self._groups.items()}
             sweep.campaign = begin_step(options, stages, pools, previous, self._repaired)
+            if previous:
+                warn_of_lost_floors(previous, sweep.floors or {}, self._problems)
         return sweep
 
     def _plain_runs(self) -> list[_Wanted]:

@@ -1,11 +1,13 @@
 """Checks that an earlier report belongs to what is being built, and finds the nodes that were repaired."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 
 from aicr_compile.compiler.options import NodeOptions
 from aicr_compile.compiler.plan.inventory import Inventory
-from aicr_compile.core.errors import Problems, abbreviate, suggest
-from aicr_compile.formats.report import Report
+from aicr_compile.core.errors import Problems, abbreviate, input_error, suggest
+from aicr_compile.formats.campaign import SizeFloor, thresholds_for
+from aicr_compile.formats.report import Report, ReportedGroup
+from aicr_compile.formats.topology import group_name
 
 
 def check_previous(
@@ -46,21 +48,12 @@ def newly_repaired(
 ) -> set[str]:
     """A node that is being tested again already is not started over, so a command can be repeated."""
     known = {node.name: node for node in (previous and previous.nodes) or ()}
-    groups: dict[str, list[str]] = {}
-    for group in (previous and previous.groups) or ():
-        groups.setdefault(f"{group.label}={group.value}", []).extend(group.nodes)
-        groups[group.id] = group.nodes
+    groups = (previous and previous.groups) or []
     names: set[str] = set()
     for given in options.repaired:
-        if given in known or given in present:
-            names.add(given)
-        elif given in groups:
-            names.update(groups[given])
-        else:
-            choices = groups if "=" in given else {*known, *present}
-            problems.error(
-                "--repaired", f"{given} is not known, as a node or a group", suggest(given, choices)
-            )
+        with problems.gathering():
+            is_a_node = given in known or given in present
+            names.update([given] if is_a_node else _nodes_of_group(given, groups, {*known, *present}))
     if previous and (campaign := previous.campaign) and not campaign.done:
         under_way = {
             name for name in names & known.keys() if (known[name].repaired_at or 0) >= campaign.since
@@ -69,6 +62,37 @@ def newly_repaired(
             problems.note("--repaired", f"{abbreviate(sorted(under_way))}: being tested again already")
         names -= under_way
     return names
+
+
+def _nodes_of_group(given: str, groups: Sequence[ReportedGroup], nodes: Collection[str]) -> list[str]:
+    """A label names every group that has it. A name as reports print it, or its end, must fit just one."""
+    by_label = [group for group in groups if given in (group.id, f"{group.label}={group.value}")]
+    by_name = [group for group in groups if given and given in _printed_names(group)]
+    if not by_label and len(by_name) > 1:
+        choices = abbreviate(group.id for group in by_name)
+        raise input_error("--repaired", f"several groups are called {given}", f"choose from: {choices}")
+    if found := by_label or by_name:
+        return [name for group in found for name in group.nodes]
+    if "=" in given:
+        known = [f"{group.label}={group.value}" for group in groups]
+    else:
+        known = [*nodes, *(group.value for group in groups)]
+    raise input_error("--repaired", f"{given} is not known, as a node or a group", suggest(given, known))
+
+
+def _printed_names(group: ReportedGroup) -> tuple[str, ...]:
+    return group_name(group.id), "/".join(group.path).strip("/"), group.value
+
+
+def warn_of_lost_floors(
+    previous: Report, floors: Mapping[str, Sequence[SizeFloor]], problems: Problems
+) -> None:
+    """A floor that an earlier step had, and these inputs lack, most likely went with a forgotten flag."""
+    for check, today in floors.items():
+        sizes = {len(run.nodes) for run in previous.runs if run.check == check and run.thresholds}
+        if lost := [str(size) for size in sorted(sizes) if not thresholds_for(today, size)]:
+            message = f"{check} had a floor for {abbreviate(lost)} node(s), and these inputs give it none"
+            problems.warn("--campaign", message, "give all the inputs of the first step, such as --data")
 
 
 def still_in_repair(previous: Report | None) -> set[str]:
