@@ -7,12 +7,13 @@ import subprocess
 import sys
 import tempfile
 import time
+import warnings
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from tests.standins.cluster import simulated_cluster
 from tests.standins.fleet import Fleet
-from tests.support.crds import crds
+from tests.support.crds import MinimalCrds, crds
 from tests.support.places import PROGRAM, ROOT
 
 ACCEPT = "accept --intent training --campaign fabric --dir delivery"
@@ -70,6 +71,7 @@ if __name__ == "__main__":
     shutil.rmtree(place, ignore_errors=True)
     for number in (signal.SIGTERM, signal.SIGHUP):  # as Ctrl-C, so that the control plane ends too
         signal.signal(number, signal.default_int_handler)
+    warnings.simplefilter("ignore", MinimalCrds)  # That matters to tests, and not to the tutorial.
     print(NOTICE, flush=True)
     with delivery(place):
         action(place)

@@ -58,7 +58,10 @@ def accept_command(
         raise stopped_by
     if report:
         emit(render(report, form, Style(verbose, wants_colour())))
-        say(f"the reports are in {folder}, and so are the quarantine patches; none was applied")
+        if any(node.status == "faulty" for node in report.nodes or ()):
+            say(f"the reports are in {folder}, and so are the quarantine patches; none was applied")
+        else:
+            say(f"the reports are in {folder}")
     if problems:
         leaving = exit_for(problems)
         say("the campaign stopped within a step. The same command goes on with it")
