@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import BinaryIO, NamedTuple, cast
 
 from aicr_compile.compiler.catalog.catalog import Catalog
-from aicr_compile.compiler.catalog.checks import USUAL_COLLECTIVE, Check
+from aicr_compile.compiler.catalog.checks import Check
 from aicr_compile.compiler.catalog.parameters import Parameters, check_settings
 from aicr_compile.compiler.load.catalog import load_catalog
 from aicr_compile.core.duration import whole_seconds
@@ -16,7 +16,15 @@ from aicr_compile.core.sizes import parse_size
 from aicr_compile.evaluator.evaluate import BareCheck, evaluate_bare_logs
 from aicr_compile.evaluator.parsers import PARSERS, nccl_tests
 from aicr_compile.evaluator.parsers.interface import Parser
-from aicr_compile.formats.demand import BURN_IN_SECONDS, WITHIN_NODE, Demand, Metric, Settings, Transport
+from aicr_compile.formats.demand import (
+    BURN_IN_SECONDS,
+    USUAL_COLLECTIVE,
+    WITHIN_NODE,
+    Demand,
+    Metric,
+    Settings,
+    Transport,
+)
 from aicr_compile.formats.logfile import chunks_of
 from aicr_compile.formats.report import CURVE_METRIC, Report
 from aicr_compile.formats.stored import list_files

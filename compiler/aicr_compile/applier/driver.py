@@ -338,7 +338,7 @@ class Driver:
 
     def _log_read(self, reading: Reading, followed: bool) -> None:
         reading.busy = False
-        self._following = self._following - followed
+        self._following -= followed
 
     def _retire(self, live: _Live) -> None:
         run = live.terms.run

@@ -79,7 +79,7 @@ class Retrier:
         if error and error.transient:
             self._down_since = self._down_since or time.monotonic()
         else:
-            self._served = self._served + 1
+            self._served += 1
             self._down_since = None
 
     def persist(

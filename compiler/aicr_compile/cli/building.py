@@ -7,12 +7,12 @@ from typing import Annotated, Any
 from aicr_compile.api.door import options_of, sources_of
 from aicr_compile.api.steps import describe_step
 from aicr_compile.cli.input_flags import Given, format_flags, input_flags
-from aicr_compile.cli.output import FAILED, emit, remark, say
+from aicr_compile.cli.output import FAILED, emit, emit_lines, remark, say
 from aicr_compile.cli.parameters import Option, with_flags
 from aicr_compile.compiler.emit.assemble import Compiled
 from aicr_compile.compiler.pipeline import compile_sources
 from aicr_compile.core.errors import abbreviate, input_error
-from aicr_compile.core.markup import count, printable
+from aicr_compile.core.markup import count
 
 
 @with_flags(given=input_flags, form=format_flags)
@@ -56,7 +56,7 @@ def _compare(compiled: Compiled, folder: Path) -> None:
     from aicr_compile.formats.writing import differences
 
     if found := differences(compiled.files(), folder):
-        emit(printable("\n".join([*found, f"{folder} is not what its inputs give; build it again"])) + "\n")
+        emit_lines([*found, f"{folder} is not what its inputs give; build it again"])
         raise SystemExit(FAILED)
     say(f"{folder} is up to date")
 

@@ -38,10 +38,10 @@ def _paired(words: Sequence[str], parameters: Sequence[Parameter]) -> list[tuple
         if not word.startswith("-"):
             takes_the_rest = get_origin(_type_of(arguments[0])) is list
             pairs.append((arguments[0] if takes_the_rest else arguments.pop(0), word))
-        elif equals and name.startswith("--") and _type_of(flags[name]) is not bool:
-            pairs.append((flags[name], text))
         elif equals and _type_of(flags[name]) is not bool:
-            raise input_error(name, "a flag of one letter takes no '='", f"write {name} {text}")
+            if not name.startswith("--"):
+                raise input_error(name, "a flag of one letter takes no '='", f"write {name} {text}")
+            pairs.append((flags[name], text))
         elif _type_of(flags[word]) is bool:
             pairs.append((flags[word], word))
         elif left[-1].partition("=")[0] in (*flags, "-h", "--help"):

@@ -63,3 +63,8 @@ def emit(text: str | Iterable[str], path: Path | None = None) -> None:
         # A pipe breaks under `| head`, and the exit code must still be the verdict's.
         if not isinstance(error, BrokenPipeError):
             raise os_error("standard output", "write", error) from None
+
+
+def emit_lines(lines: Iterable[str]) -> None:
+    """To stdout, with no escape code that a name in them may hold."""
+    emit(printable("\n".join(lines)) + "\n")

@@ -4,10 +4,9 @@ from pathlib import Path
 from typing import Annotated, NoReturn
 
 from aicr_compile.cli.flags import BundleFolder
-from aicr_compile.cli.output import FAILED, OK, emit
+from aicr_compile.cli.output import FAILED, OK, emit, emit_lines
 from aicr_compile.cli.parameters import Argument, Option
 from aicr_compile.core.errors import input_error, require_format
-from aicr_compile.core.markup import printable
 from aicr_compile.formats.files import read_report
 from aicr_compile.formats.threshold import parse_tolerance
 from aicr_compile.formats.verifying import open_intact, verify
@@ -23,7 +22,7 @@ def verify_command(folder: BundleFolder) -> None:
       aicr-compile verify out
     """
     found = verify(folder)
-    emit(printable("\n".join(found or [f"{folder} is intact"])) + "\n")
+    emit_lines(found or [f"{folder} is intact"])
     raise SystemExit(FAILED if found else OK)
 
 

@@ -9,7 +9,7 @@ from aicr_compile.api.inputs import Inputs
 from aicr_compile.cli.flags import BundleFolder, MirrorFlags, pairs
 from aicr_compile.cli.guard import refuse_inside_bundle
 from aicr_compile.cli.input_flags import Given, input_flags
-from aicr_compile.cli.output import FAILED, OK, emit, say
+from aicr_compile.cli.output import FAILED, OK, emit, emit_lines, say
 from aicr_compile.cli.parameters import Argument, Option, with_flags
 from aicr_compile.compiler.load.datafolder import LOCK, SUFFIXES
 from aicr_compile.compiler.options import CRITERIA
@@ -18,7 +18,7 @@ from aicr_compile.compiler.pin.reference import Mirrors, parse_image
 from aicr_compile.compiler.pipeline import compile_sources
 from aicr_compile.core.errors import Problems, input_error
 from aicr_compile.core.files import inside
-from aicr_compile.core.markup import count, printable
+from aicr_compile.core.markup import count
 from aicr_compile.formats.stored import StoredBundle
 from aicr_compile.registry.artifact import push_bundle
 from aicr_compile.registry.lockfile import record_digests
@@ -80,7 +80,7 @@ def _check_lock(known: list[Wanted], missing: list[Wanted]) -> NoReturn:
     for item in known:
         found += drift(item)
     agrees = f"{count(len(known), 'image')} checked: the lock agrees with the registries"
-    emit(printable("\n".join(found or [agrees])) + "\n")
+    emit_lines(found or [agrees])
     raise SystemExit(FAILED if found else OK)
 
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 
+# Slow to compile, and so left until some text needs it.
 _CONTROL = r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
 
 

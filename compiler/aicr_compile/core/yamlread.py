@@ -170,5 +170,5 @@ class _Builder:
             if depth > limits.NESTING + 1:
                 raise limits.too_deep(at)
             depth += 1
-            level = [child for item in level if not item.text for child in item.children()]
+            level = [child for item in level for child in item.children()]
         return located.holding(located.value)

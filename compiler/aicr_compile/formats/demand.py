@@ -6,6 +6,7 @@ The gate ships this file, so it keeps to the standard library of Python 3.10.
 from typing import Literal, NamedTuple, TypedDict
 
 Operator = Literal[">=", ">", "<=", "<", "==", "!="]
+USUAL_COLLECTIVE = "all_reduce"  # of a check that names none
 # Parameters that a parser reads, by name; and these two, which the compiler works out.
 Settings = dict[str, int | str | bool]
 BURN_IN_SECONDS = "burnInSeconds"

@@ -270,7 +270,7 @@ class Report(Model):
         found = {}
         if self.campaign and not self.campaign.done:
             found["the campaign is done"] = f"the campaign is not done: step {self.campaign.step + 1} follows"
-        if self.campaign and self.campaign.done:
+        elif self.campaign:
             for stage in self.campaign.stages:
                 if stage.missing:
                     message = f"{count(len(stage.missing), 'node')} did not pass the stage {stage.name}"

@@ -50,9 +50,7 @@ def compare(old: StoredBundle, new: StoredBundle) -> Difference:
     }
     restarted = []
     for name in after:
-        if name not in before:
-            continue
-        if before[name] == after[name]:
+        if name not in before or before[name] == after[name]:
             continue
         read_objects = before[name].objects_digest != after[name].objects_digest
         fields = [

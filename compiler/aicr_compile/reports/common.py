@@ -184,12 +184,11 @@ def other_cases(report: Report) -> Iterator[Case]:
     for group in report.groups or ():
         verdict = {"healthy": "pass", "untested": "skipped"}.get(group.status, "fail")
         yield Case("groups", group.id, verdict, f"{group.status}: {group.reason}")
-    if report.verdict == "inconclusive":
-        for demand, message in report.unfinished_business().items():
-            yield Case("coverage", demand, "inconclusive", message)
-    if report.verdict == "inconclusive" and (
-        skipped := [run.check for run in report.runs if run.verdict == "skipped"]
-    ):
+    if report.verdict != "inconclusive":
+        return
+    for demand, message in report.unfinished_business().items():
+        yield Case("coverage", demand, "inconclusive", message)
+    if skipped := [run.check for run in report.runs if run.verdict == "skipped"]:
         yield Case("coverage", "every check ran", "inconclusive", f"skipped: {abbreviate(skipped)}")
 
 

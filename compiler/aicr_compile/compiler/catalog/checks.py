@@ -5,9 +5,8 @@ from typing import NamedTuple, cast
 
 from aicr_compile.core.errors import Problems
 from aicr_compile.core.located import Located
-from aicr_compile.formats.demand import Metric
+from aicr_compile.formats.demand import USUAL_COLLECTIVE, Metric
 
-USUAL_COLLECTIVE = "all_reduce"
 # Version 1 of the catalog had `engine`, which stood for all three.
 _ENGINES = {"trainjob": "mpi", "cre": "certification", "none": ""}
 _USUAL_PARSERS = {"mpi": "nccl-tests", "certification": "cre"}

@@ -49,11 +49,11 @@ def newly_repaired(
     """A node that is being tested again already is not started over, so a command can be repeated."""
     known = {node.name: node for node in (previous and previous.nodes) or ()}
     groups = (previous and previous.groups) or []
+    nodes = {*known, *present}
     names: set[str] = set()
     for given in options.repaired:
         with problems.gathering():
-            is_a_node = given in known or given in present
-            names.update([given] if is_a_node else _nodes_of_group(given, groups, {*known, *present}))
+            names.update([given] if given in nodes else _nodes_of_group(given, groups, nodes))
     if previous and (campaign := previous.campaign) and not campaign.done:
         under_way = {
             name for name in names & known.keys() if (known[name].repaired_at or 0) >= campaign.since

@@ -87,9 +87,10 @@ class _Check:
         for cause, runs in self._found.named.items():
             for place in cause.nodes or cause.groups:
                 self._named[place].append(cause)
+            subject = wording.subject(cause)
             for run in runs:
                 for node in run.nodes:
-                    self._excuses[node][wording.subject(cause)] = None
+                    self._excuses[node][subject] = None
         self._possible: dict[str, list[ReportedRun]] = {}  # by group
         for cause, runs in self._found.possible.items():
             for group in [self._layout.enclosing(cause.nodes)] if cause.kind == "unknown" else cause.groups:

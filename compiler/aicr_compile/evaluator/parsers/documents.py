@@ -26,7 +26,7 @@ def documents(text: str) -> Iterator[Document]:
     counted = 0
     number = 1
     while match := _OPENING.search(text, position):
-        number = number + text.count("\n", counted, match.start())
+        number += text.count("\n", counted, match.start())
         counted = match.start()
         said = quote(number, text[match.start() : match.start() + 400].partition("\n")[0])
         try:

@@ -46,7 +46,7 @@ def _values(data: Any, steps: list[tuple[str, str, str]]) -> Iterator[Any]:
     if not steps:
         yield data
         return
-    (key, index, quoted_key) = steps[0]
+    key, index, quoted_key = steps[0]
     rest = steps[1:]
     if index == "*" and isinstance(data, list | dict):
         for item in data.values() if isinstance(data, dict) else data:

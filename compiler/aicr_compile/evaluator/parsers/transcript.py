@@ -128,7 +128,7 @@ class Transcript:
             for offset, line in enumerate(lines):
                 if line and not line.startswith((GATE_MARK, RUN_MARK, GPU_MARK)):
                     signs.note(line.strip()[:2000], quote(number + offset, line))
-            number = number + self.text.count("\n", position, end)
+            number += self.text.count("\n", position, end)
             position = max(position, end)
         signs.note_exit(self._exit)
         return signs

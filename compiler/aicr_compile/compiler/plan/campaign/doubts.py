@@ -35,7 +35,7 @@ class Doubts:
         doubts = self._history.doubts
         if not self._partners:
             self._among_themselves([cause for cause in doubts if cause.kind != "unknown"])
-        if self._partners:
+        else:
             for cause in doubts:
                 if cause.groups:
                     self._add(self._for_groups(cause), ())

@@ -158,7 +158,7 @@ class _Pairs:
             distance, idle = turn, 0
             while len(leaves) > 1 and idle < min(len(leaves), 8):
                 distance = distance % (len(leaves) - 1) + 1
-                idle = idle + 1
+                idle += 1
                 for place, leaf in enumerate(leaves):
                     other = leaves[(place + distance) % len(leaves)]
                     pair = run_of((leaf[-1], other[-1])) if leaf and other else ()

@@ -96,15 +96,16 @@ class _Step:
     def settle_doubts(self) -> None:
         """A node that another check has found faulty is still run, so that its partner can be cleared."""
         for check, history in self._histories.items():
+            if not history.doubts:
+                continue
             lost = {name for name, node in self._known.items() if node.checks.get(check) == "faulty"}
             order = Seating(history.layout, self._campaign.seed)
-            if history.doubts:
-                for ground in self._grounds_of(history, self._everyone - self._faulty):
-                    doubts = Doubts(
-                        ground._replace(pool=[node for node in ground.pool if node not in lost]), order
-                    )
-                    self.runs |= {(check, run): DOUBT for run in doubts.plan()}
-                    self._awaited |= doubts.subjects - self._faulty
+            for ground in self._grounds_of(history, self._everyone - self._faulty):
+                doubts = Doubts(
+                    ground._replace(pool=[node for node in ground.pool if node not in lost]), order
+                )
+                self.runs |= {(check, run): DOUBT for run in doubts.plan()}
+                self._awaited |= doubts.subjects - self._faulty
         self._admitted -= self._awaited
 
     def go_through(self, stage: Stage, late: bool) -> ReportedStage:

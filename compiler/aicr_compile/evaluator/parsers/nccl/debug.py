@@ -65,7 +65,7 @@ class DebugReader:
             if tag + raw not in self.seen:
                 if len(raw) < 600:
                     self.seen.add(tag + raw)
-                number = number + span.count(b"\n", counted, start)
+                number += span.count(b"\n", counted, start)
                 counted = start
                 line = raw.decode(errors="replace")
                 if speaker := _SPEAKER.match(line):
@@ -78,7 +78,7 @@ class DebugReader:
             if match[1] not in self.seen:
                 self.seen.add(match[1])
                 start = span.rfind(b"\n", 0, match.start()) + 1
-                number = number + span.count(b"\n", counted, start)
+                number += span.count(b"\n", counted, start)
                 counted = start
                 channel = Channel(
                     int(match[2]),

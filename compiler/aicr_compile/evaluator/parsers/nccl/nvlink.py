@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable
 
-from aicr_compile.evaluator.findings import FAIL, PASS, Finding, Quote, lacks
+from aicr_compile.evaluator.findings import FAIL, PASS, Finding, Quote
 from aicr_compile.evaluator.parsers.nccl.benchmark import Benchmark
-from aicr_compile.evaluator.parsers.nccl.traffic import NEED_INFO, Traffic, few, network_of
+from aicr_compile.evaluator.parsers.nccl.traffic import Traffic, few, network_of, unproven
 
 _CHECK_NVLINK = (
     "Check that the nodes share one NVLink clique, that the IMEX channel was claimed, and NCCL_MNNVL_ENABLE."
@@ -17,9 +17,6 @@ def judge_nvlink(benchmark: Benchmark, traffic: Traffic, name: str) -> Finding:
     def wrong(message: str, lines: Iterable[Quote]) -> Finding:
         return Finding("wrong-transport", FAIL, message, _CHECK_NVLINK, few(lines))
 
-    def missing(what: str) -> Finding:
-        return lacks("transport-unproven", f"no proof of {name}: {what}", NEED_INFO)
-
     if traffic.net:
         networks = ", ".join(sorted({str(network_of(channel)) for channel in traffic.net}))
         return wrong(
@@ -31,9 +28,9 @@ def judge_nvlink(benchmark: Benchmark, traffic: Traffic, name: str) -> Finding:
     if small := [said for size, said in benchmark.cliques.items() if size < ranks]:
         return wrong(f"an NVLink clique holds fewer than all {ranks} ranks", small)
     if set(benchmark.cliques) != {ranks}:
-        return missing("no line shows one NVLink clique of all ranks")
+        return unproven(name, "no line shows one NVLink clique of all ranks")
     if not traffic.joins_all_hosts(traffic.nvlink):
-        return missing("no P2P/MNNVL channel joins the hosts")
+        return unproven(name, "no P2P/MNNVL channel joins the hosts")
     message = f"NVLink carried the traffic between hosts, in one clique of {ranks} ranks"
     lines = (benchmark.cliques[ranks], min(traffic.nvlink.values()))
     return Finding("transport-proven", PASS, message, "", lines)

@@ -20,7 +20,7 @@ from aicr_compile.evaluator.parsers.nccl.choice import CHECK_FOR_ERRORS, choose
 from aicr_compile.evaluator.parsers.nccl.collectives import COLLECTIVES
 from aicr_compile.evaluator.parsers.nccl.transport import detail_patterns, judge_transport
 from aicr_compile.evaluator.parsers.nccl.within_node import judge_loopback, judge_peer_access
-from aicr_compile.formats.demand import WITHIN_NODE, Demand
+from aicr_compile.formats.demand import USUAL_COLLECTIVE, WITHIN_NODE, Demand
 
 _CHECK_LAUNCH = "Check mpirun's hostfile and -np, and that the benchmark was built with MPI."
 
@@ -29,7 +29,7 @@ def read_benchmark(output: Output, demand: Demand) -> Reading:
     """The last run of the demanded collective in the log."""
     if output.log is None:
         return Reading({}, [no_log("the launcher")])
-    collective = demand.collective or "all_reduce"
+    collective = demand.collective or USUAL_COLLECTIVE
     benchmark, about_the_rest = choose(output.log, collective, detail_patterns(demand.transport))
     figures, bandwidth = read_bandwidth(benchmark, collective, demand)
     if benchmark.began:

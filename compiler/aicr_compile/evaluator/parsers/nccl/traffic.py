@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from aicr_compile.evaluator.findings import Quote
+from aicr_compile.evaluator.findings import Finding, Quote, lacks
 from aicr_compile.evaluator.parsers.nccl.benchmark import Benchmark, Channel, Machine
 
 NEED_INFO = "Run with NCCL_DEBUG=INFO and NCCL_DEBUG_SUBSYS=INIT, and save the log from its first line."
@@ -16,6 +16,11 @@ def network_of(channel: Channel) -> str | None:
 def few(quotes: Iterable[Quote]) -> tuple[Quote, ...]:
     """The first three, in the log's order."""
     return tuple(sorted(set(quotes))[:3])
+
+
+def unproven(transport: str, why: str) -> Finding:
+    """A finding that the log does not prove this transport."""
+    return lacks("transport-unproven", f"no proof of {transport}: {why}", NEED_INFO)
 
 
 class Traffic:

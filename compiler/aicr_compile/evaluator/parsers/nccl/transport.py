@@ -3,10 +3,10 @@
 import re
 from collections.abc import Iterable
 
-from aicr_compile.evaluator.findings import FAIL, INCONCLUSIVE, NOTE, PASS, Finding, Quote, lacks
+from aicr_compile.evaluator.findings import FAIL, INCONCLUSIVE, NOTE, PASS, Finding, Quote
 from aicr_compile.evaluator.parsers.nccl.benchmark import Benchmark, Process
 from aicr_compile.evaluator.parsers.nccl.nvlink import judge_nvlink
-from aicr_compile.evaluator.parsers.nccl.traffic import NEED_INFO, Traffic, few, network_of
+from aicr_compile.evaluator.parsers.nccl.traffic import NEED_INFO, Traffic, few, network_of, unproven
 from aicr_compile.formats.demand import Transport, TransportDetail
 
 _CHECK_FABRIC = (
@@ -170,26 +170,21 @@ def _network_proof(benchmark: Benchmark, traffic: Traffic, proof: Transport) -> 
     name = proof["name"]
     processes = {(rank.host, rank.pid) for rank in benchmark.ranks.values()}
 
-    def missing(what: str) -> list[Finding]:
-        return [lacks("transport-unproven", f"no proof of {name}: {what}", NEED_INFO)]
-
     if not benchmark.networks:
-        return missing("no rank says which network it uses")
+        return [unproven(name, "no rank says which network it uses")]
     if silent := processes - {key[0] for key in benchmark.networks}:
-        return missing(f"some ranks on {_hosts(silent)} do not say which network they use")
+        return [unproven(name, f"some ranks on {_hosts(silent)} do not say which network they use")]
     lines = [min(benchmark.networks.values())]
     for detail in _details(benchmark, traffic, proof):
         readings = {
             key: said for key, said in _readings(benchmark, detail).items() if _values(key, detail, traffic)
         }
         if not readings or (silent := processes - {process for process, _ in readings}):
-            return missing(
-                f"the {detail['what']} is not shown"
-                + (f" for some ranks on {_hosts(silent)}" if readings else "")
-            )
+            where = f" for some ranks on {_hosts(silent)}" if readings else ""
+            return [unproven(name, f"the {detail['what']} is not shown{where}")]
         lines.append(min(readings.values()))
     if not traffic.joins_all_hosts([*traffic.net, *traffic.nvlink]):
-        return missing("no channel shows that the network joins the hosts")
+        return [unproven(name, "no channel shows that the network joins the hosts")]
     networks = ", ".join(sorted({key[2] for key in benchmark.networks}))
     message = f"the network {networks} carried the traffic between {traffic.between}, as {name} demands"
     return [

@@ -213,8 +213,8 @@ def nvlinks(transcript: Transcript, known: list[Gpu]) -> list[Links]:
         while link := _LINK.match(transcript.text, position):
             is_down = bool(link[2]) or "inactive" in link[1].lower()
             lines += transcript.line_at(position + 1) if is_down and len(lines) < 4 else ()
-            up = up + bool(link[1] and _SPEED.fullmatch(link[1]))
-            down = down + is_down
+            up += bool(link[1] and _SPEED.fullmatch(link[1]))
+            down += is_down
             none_is_up = none_is_up or bool(link[2])
             position = link.end()
         gpu = identified(Gpu(int(match[1]), identifier(match[3])), known)
