@@ -13,6 +13,7 @@ from pathlib import Path
 
 import pytest
 
+from aicr_compile.applier import teardown
 from tests.cluster import helpers
 from tests.cluster.helpers import record
 from tests.support.commands import cli, finish, spawn
@@ -87,6 +88,28 @@ def test_a_node_that_never_starts_is_not_waited_for_twice(api):
     done = spawn(*RUN, "--grace", "1s", "--timeout", "8s")
     assert [code for code in codes(done) if code.startswith("run-")] == ["run-timed-out", "run-stuck"]
     assert statuses(done) == {"gpu-03": "untested"}
+
+
+def test_many_runs_with_no_result_are_told_in_short(api):
+    api.behaviour.unstartable_nodes = {f"gpu-{number:02}" for number in range(46)}
+    sweep(46, "--rounds", "1")
+    done = spawn(*RUN, "--grace", "1s", "--timeout", "3s")
+    errors = [line for line in done.err.splitlines() if line.startswith("error: ")]
+    assert done.code == 4 and len(done.json["runs"]) == 23
+    assert errors[20:] == ["error: and 3 more runs with no result, which the report names"]
+
+
+def test_no_namespace_that_may_remain_is_left_unsaid(api, monkeypatch):
+    runs = sweep(46, "--rounds", "1")
+    spawn(*RUN, "--keep").ok()
+    monkeypatch.setattr(
+        teardown,
+        "confirm_gone",
+        lambda session, namespace, is_cre: teardown.Remains(f"{namespace['metadata']['name']}: no answer"),
+    )
+    done = cli("cleanup", "out", "--qps", "2000")
+    assert done.code == 4 and all(f"{run['namespace']}: no answer" in done.err for run in runs)
+    eventually(lambda: api.namespaces() == [])
 
 
 def test_an_interrupted_sweep_says_so_and_its_printed_command_finishes_it(api):

@@ -182,8 +182,8 @@ def _carry_out(
     # One dead node must not stop a delivery. Held GPUs must, and so must a cluster on which nothing works.
     nothing_works = not any(run.verdict in ("pass", "fail") for run in evaluation.report.runs)
     if outcome.cut_short or outcome.needs_a_look or nothing_works:
-        return evaluation, outcome.problems or ["no run passed or failed"]
-    for problem in outcome.problems:
+        return evaluation, outcome.problems_to_say() or ["no run passed or failed"]
+    for problem in outcome.problems_to_say():
         task.session.say(f"warning: {problem}")
     return evaluation, ()
 

@@ -5,7 +5,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from aicr_compile.applier.attempt import attempting, identify, note_cluster
-from aicr_compile.applier.driver import Listener, Outcome
+from aicr_compile.applier.driver import Listener
+from aicr_compile.applier.outcome import Outcome
 from aicr_compile.applier.runner import RunOptions, Undertaking, collect_bundle, run_bundle
 from aicr_compile.applier.session import Session
 from aicr_compile.core.errors import input_error

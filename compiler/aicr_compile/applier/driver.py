@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import partial
 from itertools import groupby
 from typing import NamedTuple, Protocol
@@ -19,6 +19,7 @@ from aicr_compile.applier.life.pace import Pace
 from aicr_compile.applier.life.schedule import Schedule
 from aicr_compile.applier.life.view import Duty, Terms, View
 from aicr_compile.applier.lookout import Lookout
+from aicr_compile.applier.outcome import Outcome
 from aicr_compile.applier.ownership import Conflict
 from aicr_compile.applier.podlogs import Reading
 from aicr_compile.applier.resources import uid_of
@@ -70,17 +71,6 @@ class Agenda(NamedTuple):
     leftovers: Mapping[str, Json] = {}
     obstacles: Mapping[str, str] = {}
     must_stop: Callable[[], bool] = lambda: False  # whether to start no more
-
-
-@dataclass
-class Outcome:
-    """What became of it."""
-
-    saved: int = 0
-    cut_short: bool = False  # Some run is left for `run --resume`.
-    needs_a_look: bool = False  # A problem is more than a run with no result: GPUs may be held.
-    problems: list[str] = field(default_factory=list)
-    unfinished: list[str] = field(default_factory=list)
 
 
 @dataclass
@@ -192,7 +182,9 @@ class Driver:
         while not halted and len(self._starting) < STARTERS and (run := schedule.take()):
             if occupied := schedule.obstacle(run):
                 self._outcome.cut_short = True
-                self._outcome.problems.append(f"{run.name} was not started: {occupied}")
+                mishap = f"{run.name} was not started: {occupied}"
+                self._outcome.problems.append(mishap)
+                self._outcome.mishaps.add(mishap)
             terms = self._terms[run.namespace]
             has_its_nodes = terms.duty is Duty.REMOVE or run.namespace in self._agenda.leftovers
             self._start(terms, "" if has_its_nodes else self._agenda.obstacles.get(run.namespace, occupied))
@@ -350,6 +342,8 @@ class Driver:
         if self._agenda.schedule:
             self._agenda.schedule.abandon(run)
         outcome.problems += life.problems
+        if life.mishap:
+            outcome.mishaps.add(life.mishap)
         outcome.needs_a_look |= any(problem != life.mishap for problem in life.problems)
         outcome.unfinished += filter(None, [life.unfinished])
         interrupted = life.ending and life.ending.outcome == "interrupted"

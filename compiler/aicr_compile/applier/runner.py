@@ -7,10 +7,11 @@ from typing import Literal, NamedTuple
 
 from aicr_compile.applier import preflight, rights, room
 from aicr_compile.applier import resources as r
-from aicr_compile.applier.driver import Agenda, Driver, Listener, Outcome
+from aicr_compile.applier.driver import Agenda, Driver, Listener
 from aicr_compile.applier.life.schedule import Schedule, widest_wave
 from aicr_compile.applier.life.view import Duty, Terms
 from aicr_compile.applier.lock import take_lock
+from aicr_compile.applier.outcome import Outcome
 from aicr_compile.applier.ownership import Claim
 from aicr_compile.applier.readiness import trainer_problems
 from aicr_compile.applier.saving import Origin

@@ -23,7 +23,6 @@ from aicr_compile.core.names import GPU
 from aicr_compile.core.yamlwrite import dump, dump_all
 from aicr_compile.formats.stored import StoredBundle
 
-_MOST_PROBLEMS = 20
 TeardownTimeout = Annotated[str, Option(metavar="DURATION", help="How long pods may take to go.")]
 CopySecret = Annotated[
     list[str] | None,
@@ -48,13 +47,9 @@ def cluster_flags(
 
 
 def exit_for(problems: Sequence[str], otherwise: int = OK) -> SystemExit:
-    """Says the problems, and gives the exit code. Those that name GPUs are never left out."""
-    urgent = [problem for problem in problems if "GPUs" in problem]
-    others = [problem for problem in problems if "GPUs" not in problem]
-    for problem in (*others[:_MOST_PROBLEMS], *urgent):
+    """Says the problems, and gives the exit code."""
+    for problem in problems:
         say(f"error: {problem}")
-    if len(others) > _MOST_PROBLEMS:
-        say(f"error: and {len(others) - _MOST_PROBLEMS:,} more, which the report names")
     return SystemExit(REMOTE if problems and otherwise != FAILED else otherwise)
 
 

@@ -188,7 +188,7 @@ def run_command(
         report = judge_bundle(bundle.index, evidence, rules).report
         emit(render(report, form, Style(verbose, wants_colour())))
         code = BY_VERDICT[report.verdict]
-    leaving = exit_for(outcome.problems, code)
+    leaving = exit_for(outcome.problems_to_say(), code)
     if outcome.cut_short:
         say(f"this attempt was cut short. To continue it: {_resume_command()}")
     raise leaving
@@ -224,4 +224,4 @@ def collect_command(
         outcome = gather(lambda: waiting(open_session()), bundle, evidence, wait, progress)
     for text in outcome.unfinished:
         say(f"warning: {text}")
-    raise exit_for(outcome.problems, INCONCLUSIVE if outcome.unfinished else OK)
+    raise exit_for(outcome.problems_to_say(), INCONCLUSIVE if outcome.unfinished else OK)
