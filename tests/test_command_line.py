@@ -13,7 +13,6 @@ from aicr_compile.cli import app, building
 from aicr_compile.cli.commands import COMMANDS, load_command
 from aicr_compile.cli.ordinary import read_ordinary
 from aicr_compile.cli.parameters import parameters_of, with_signature
-from aicr_compile.core.errors import InputError
 from tests.support.commands import cli
 from tests.support.inputs import H100
 
@@ -67,10 +66,7 @@ def test_typer_reads_an_ordinary_line_alike(name):
     start = needed.get(name, ["a"] if name in ("verify", "images", "run", "cleanup") else [])
 
     def compare(words):
-        try:
-            ours = read_ordinary(words, parameters)
-        except InputError:
-            return False
+        ours = read_ordinary(words, parameters)
         assert ours is None or shown(ours) == shown(by_typer(words)), words
         return ours is not None
 
@@ -102,6 +98,8 @@ def test_a_rare_spelling_still_works():
         (["build", *H100, "-o", "--check"], "-o: error: it needs a value, and --check is a flag"),
         (["build", "--service", "--accelerator=h100"], "--service: error: it needs a value"),
         (["build", *H100, "-o=out"], "write -o out"),
+        (["build", *H100, "-oout", "-o", "--check"], "-o: error: it needs a value"),
+        (["build", *H100, "-oout", "-o=out"], "write -o out"),
         (["verify"], "Missing argument"),
         (["verify", "a", "b"], "unexpected extra argument"),
     ],

@@ -5,7 +5,7 @@ import sys
 from collections.abc import Sequence
 
 from aicr_compile.cli.commands import COMMANDS, load_command
-from aicr_compile.cli.ordinary import read_ordinary
+from aicr_compile.cli.ordinary import read_ordinary, refuse_slips
 from aicr_compile.cli.output import BAD_INPUT, INTERNAL, OK, REMOTE, say
 from aicr_compile.cli.parameters import parameters_of
 from aicr_compile.core.errors import InputError, RemoteError
@@ -43,9 +43,12 @@ def main() -> None:
 
 def _run(words: Sequence[str]) -> None:
     name = words[0] if words and words[0] in COMMANDS else None
-    if name and os.name == "posix":  # Elsewhere, Typer also expands patterns such as *.log.
+    if name:
         command = load_command(name)
-        if (values := read_ordinary(words[1:], parameters_of(command))) is not None:
+        parameters = parameters_of(command)
+        refuse_slips(words[1:], parameters)
+        values = read_ordinary(words[1:], parameters)
+        if values is not None and os.name == "posix":  # Elsewhere, Typer also expands patterns such as *.log.
             command(**values)
             return
     from aicr_compile.cli.app import make_app

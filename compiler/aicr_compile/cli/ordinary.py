@@ -12,11 +12,23 @@ from aicr_compile.cli.parameters import REQUIRED, Argument, Option, Parameter
 from aicr_compile.core.errors import input_error
 
 
-def read_ordinary(words: Sequence[str], parameters: Sequence[Parameter]) -> dict[str, Any] | None:
-    """The value of each parameter, by its name. None unless the line is ordinary.
+def refuse_slips(words: Sequence[str], parameters: Sequence[Parameter]) -> None:
+    """Raises InputError for two slips that either reader would take for a value: `-o --check`, `-o=out`."""
+    flags = _flags(parameters)
+    with_values = {name for name, parameter in flags.items() if _type_of(parameter) is not bool}
+    left = iter(words)
+    while (word := next(left, "--")) != "--":
+        name, equals, text = word.partition("=")
+        if word in with_values:
+            value = next(left, "")
+            if value.partition("=")[0] in (*flags, "-h", "--help"):
+                raise input_error(word, f"it needs a value, and {value} is a flag")
+        elif equals and name in with_values and not name.startswith("--"):
+            raise input_error(name, "a flag of one letter takes no '='", f"write {name} {text}")
 
-    Raises InputError for two slips that Typer would let through: `-o --check`, and `-o=out`.
-    """
+
+def read_ordinary(words: Sequence[str], parameters: Sequence[Parameter]) -> dict[str, Any] | None:
+    """The value of each parameter, by its name. None unless the line is ordinary."""
     values = {parameter.name: parameter.default for parameter in parameters}
     try:
         for parameter, text in _paired(words, parameters):
@@ -28,7 +40,7 @@ def read_ordinary(words: Sequence[str], parameters: Sequence[Parameter]) -> dict
 
 def _paired(words: Sequence[str], parameters: Sequence[Parameter]) -> list[tuple[Parameter, str]]:
     """A switch comes with its own spelling. Raises LookupError for a word too many or too few."""
-    flags = {name: parameter for parameter in parameters for name in _spellings(parameter)}
+    flags = _flags(parameters)
     arguments = [parameter for parameter in parameters if isinstance(parameter.declared, Argument)]
     pairs = []
     left = list(reversed(words))
@@ -38,14 +50,10 @@ def _paired(words: Sequence[str], parameters: Sequence[Parameter]) -> list[tuple
         if not word.startswith("-"):
             takes_the_rest = get_origin(_type_of(arguments[0])) is list
             pairs.append((arguments[0] if takes_the_rest else arguments.pop(0), word))
-        elif equals and _type_of(flags[name]) is not bool:
-            if not name.startswith("--"):
-                raise input_error(name, "a flag of one letter takes no '='", f"write {name} {text}")
+        elif equals and name.startswith("--") and _type_of(flags[name]) is not bool:
             pairs.append((flags[name], text))
         elif _type_of(flags[word]) is bool:
             pairs.append((flags[word], word))
-        elif left[-1].partition("=")[0] in (*flags, "-h", "--help"):
-            raise input_error(word, f"it needs a value, and {left[-1]} is a flag")
         else:
             pairs.append((flags[word], left.pop()))
     return pairs
@@ -64,6 +72,10 @@ def _with_value(before: Any, parameter: Parameter, text: str) -> Any:
 def _type_of(parameter: Parameter) -> Any:
     """Without its `| None`."""
     return get_args(parameter.type)[0] if isinstance(parameter.type, UnionType) else parameter.type
+
+
+def _flags(parameters: Sequence[Parameter]) -> dict[str, Parameter]:
+    return {name: parameter for parameter in parameters for name in _spellings(parameter)}
 
 
 def _spellings(parameter: Parameter) -> list[str]:
