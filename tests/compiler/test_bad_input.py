@@ -112,6 +112,7 @@ def test_a_mistake_in_an_overlay(body, line, message, hint):
         (criteria("ekz", "h100"), "did you mean 'eks'"),
         (criteria("eks", "a100"), "no overlay covers accelerator 'a100'"),
         (criteria("gke", "h100"), "add --os cos"),
+        (["--service", "eks", "--accelerator", "h100"], "with service eks alone\n  hint: add --intent"),
         ([*H100, "--platform", "kubeflow"], "add --os ubuntu"),
         (criteria("gke", "h100", "--os", "cos"), "--set gpuNetworks="),
         (criteria("gke", "h100", "--os", "cos", "--set", "gpuNetworks=a,b,c,d,e,f,g"), "8 different names"),

@@ -107,7 +107,7 @@ class Matcher:
         for key in uncovered[:1] if additions else uncovered:  # One missing flag is one mistake.
             beside = ", ".join(f"{other} {value}" for other, value in asked.items() if other != key)
             message = f"no overlay covers {key} {asked[key]!r}" + (f" with {beside}" if beside else "")
-            problems.error(query[key].at, message, hint)
+            problems.error(query[key].at, message + (" alone" if additions else ""), hint)
         carried = any(asked.items() <= self.stated.get(name, {}).items() for name in applied)
         if not uncovered and not carried and any(stated.keys() - asked.keys() == {"os"} for stated in fuller):
             problems.error(
