@@ -65,7 +65,7 @@ def check_cluster(
     kube = session.kube
     kinds = {item["kind"] for objects in samples for item in objects.in_order()}
     problems = trainer_problems(kube) if needs_trainer(bundle) and not installs_trainer else []
-    if problems and not bundle.trainer.file and "not installed" in problems[0]:
+    if problems and not bundle.trainer.file and not kube.get(r.CRDS, None, r.TRAINJOBS.crd_name):
         problems = [
             f"Kubeflow Trainer is not installed ({problems[0]}). "
             "Install it, or build with --trainer-manifests"
