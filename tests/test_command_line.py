@@ -1,6 +1,7 @@
 """An ordinary command line is read without Typer, and must be read as Typer would."""
 
 import inspect
+import os
 from pathlib import Path
 from unittest import mock
 
@@ -108,6 +109,14 @@ def test_a_mistake_is_put_into_words(words, message):
     done = cli(*words)
     assert done.code == 2 and message in done.err
     assert not any(path.is_dir() for path in map(Path, ("--check", "=out")))
+
+
+def test_a_path_that_may_not_be_read_is_refused_and_kept(monkeypatch):
+    """Root may read anything, so the system's answer is played."""
+    Path("theirs.yaml").write_text("theirs")
+    monkeypatch.setattr(os, "access", lambda path, mode: mode == os.F_OK)
+    done = cli("resolve", *H100, "-o", "theirs.yaml")
+    assert done.code == 2 and "not readable" in done.err and Path("theirs.yaml").read_text() == "theirs"
 
 
 def test_ctrl_c_exits_with_no_traceback(monkeypatch):

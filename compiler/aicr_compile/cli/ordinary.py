@@ -4,7 +4,9 @@ Typer is slow to load, so it is left for everything else: help, completion, rare
 mistakes. A test holds that both read an ordinary line alike.
 """
 
+import os
 from collections.abc import Sequence
+from pathlib import Path
 from types import UnionType
 from typing import Any, get_args, get_origin
 
@@ -65,7 +67,13 @@ def _with_value(before: Any, parameter: Parameter, text: str) -> Any:
     if wanted is bool:
         return text == _spellings(parameter)[0] or not _is_a_pair(parameter)
     if get_origin(wanted) is list:
-        return [*(before or ()), get_args(wanted)[0](text)]
+        return [*(before or ()), _converted(text, get_args(wanted)[0])]
+    return _converted(text, wanted)
+
+
+def _converted(text: str, wanted: Any) -> Any:
+    if wanted is Path and os.access(text, os.F_OK) and not os.access(text, os.R_OK):
+        raise ValueError(text)  # which Typer puts into words
     return wanted(text)
 
 
