@@ -116,6 +116,6 @@ def check_data(name: str, data: Any, file: str) -> None:
 def check_version(name: str, version: Any, at: Position) -> None:
     """Raise for a file that a later release wrote."""
     newest = _NEWEST_VERSIONS.get(name, FORMAT_VERSION)
-    if isinstance(version, int) and version > newest:
+    if isinstance(version, int | float) and version > newest:
         message = f"formatVersion {version} is newer than this release reads ({newest})"
         raise NewerFormat([Diagnostic(at, message, "upgrade aicr-compile")])
