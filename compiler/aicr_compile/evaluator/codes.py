@@ -5,7 +5,7 @@ from typing import Literal
 # fmt: off
 Code = Literal[
     # Thresholds
-    "threshold-met", "threshold-missed", "metric-missing", "metric-unreadable",
+    "threshold-met", "threshold-missed", "threshold-eased", "metric-missing", "metric-unreadable",
     "metric-measured", "no-floor", "like-runs-met", "like-runs-missed", "passed-earlier", "outlier",
     # How the program ended
     "benchmark-failed", "deadline-passed",

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from aicr_compile.core.duration import format_duration
 from aicr_compile.core.moments import moment_of
-from aicr_compile.evaluator.findings import INCONCLUSIVE, NOTE, PASS, Finding
+from aicr_compile.evaluator.findings import FAIL, INCONCLUSIVE, NOTE, PASS, Finding
 from aicr_compile.evaluator.parsers.interface import Figure, Reading
 from aicr_compile.evaluator.peers import PEER_CODES
 from aicr_compile.evaluator.results import findings_of, set_findings
@@ -42,8 +42,21 @@ def judged_again(run: ReportedRun, thresholds: Sequence[Threshold]) -> ReportedR
         if value is not None and name in units
     }
     demand = Demand([], [threshold.limit for threshold in thresholds], hosts=len(run.nodes))
-    set_findings(again, [*kept, *judge_thresholds(Reading(figures, []), demand)])
+    comparisons = judge_thresholds(Reading(figures, []), demand)
+    set_findings(again, [*kept, *comparisons, *_eased(findings, comparisons)])
     return again
+
+
+def _eased(before: Sequence[Finding], comparisons: Sequence[Finding]) -> list[Finding]:
+    """A failure does not turn into a pass without a word: a forgotten --data lowers a floor too."""
+    if any(finding.verdict != PASS for finding in comparisons):
+        return []
+    notes = [finding for finding in before if finding.code == "threshold-eased"]
+    return notes + [
+        Finding("threshold-eased", NOTE, f"by an earlier threshold it failed: {finding.message}")
+        for finding in before
+        if finding.code == "threshold-missed" and finding.verdict == FAIL
+    ]
 
 
 def compacted(run: ReportedRun) -> ReportedRun:
@@ -57,7 +70,13 @@ def compacted(run: ReportedRun) -> ReportedRun:
 
 
 def _is_comparison(finding: Finding) -> bool:
-    if finding.code in ("threshold-met", "threshold-missed", "metric-measured", *PEER_CODES):
+    if finding.code in (
+        "threshold-met",
+        "threshold-missed",
+        "threshold-eased",
+        "metric-measured",
+        *PEER_CODES,
+    ):
         return True
     return str(finding.code) == "uncoded" and bool(_UNCODED_COMPARISON.search(finding.message))
 

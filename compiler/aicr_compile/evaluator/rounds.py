@@ -13,7 +13,7 @@ from aicr_compile.formats.threshold import Threshold
 
 def with_tolerance(thresholds: Sequence[Threshold], tolerance: float | None) -> list[Threshold]:
     """With --tolerance, where that was given."""
-    return [item if tolerance is None else item.with_tolerance(tolerance) for item in thresholds]
+    return [item if tolerance is None else item.judged_with(tolerance) for item in thresholds]
 
 
 def refuse_foreign_report(previous: Report, bundle: Bundle) -> None:
@@ -35,7 +35,7 @@ def refuse_foreign_report(previous: Report, bundle: Bundle) -> None:
 
 
 def add_earlier_rounds(report: Report, previous: Report, sweep: Sweep, tolerance: float | None) -> None:
-    """Their runs are judged again by today's thresholds."""
+    """Their runs are judged again by today's thresholds. One that is gone today stays as it was built."""
     if previous.cluster and report.cluster and previous.cluster.differs_from(report.cluster):
         message = (
             f"the report is of the cluster {previous.cluster.describe()}, "
@@ -45,15 +45,14 @@ def add_earlier_rounds(report: Report, previous: Report, sweep: Sweep, tolerance
     if not (report.cluster and report.cluster.describe()):
         report.cluster = previous.cluster
     today = sweep.thresholds | {run.check: run.thresholds for run in report.runs}
-    # Where the bundle has no floor for a run, its own stays, with no more tolerance than today's.
-    usual = max((item.tolerance for thresholds in today.values() for item in thresholds), default=0)
 
     def thresholds_of(run: ReportedRun) -> list[Threshold]:
         if sweep.floors and run.check in sweep.floors:
             todays = thresholds_for(sweep.floors[run.check], len(run.nodes))
         else:
             todays = today.get(run.check, [])
-        return todays or [item.with_tolerance(min(item.tolerance, usual)) for item in run.thresholds]
+        covered = {item.metric for item in todays}
+        return [*todays, *(item.judged_with(None) for item in run.thresholds if item.metric not in covered)]
 
     current = {run.workload_digest for run in report.runs}
     repaired = set(sweep.repaired or ())

@@ -54,6 +54,9 @@ def _caveats(runs: Sequence[ReportedRun]) -> Iterator[str]:
         "had no floor, and could only be compared with like runs": [
             run for run in runs if run.no_floor and run.verdict == PASS
         ],
+        "failed by an earlier threshold, which has been eased since": [
+            run for run in runs if any(item.code == "threshold-eased" for item in run.findings)
+        ],
         "had no proof of the transport": [
             run for run in runs if any(item.code == "transport-waived" for item in run.findings)
         ],

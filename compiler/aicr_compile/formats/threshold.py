@@ -4,6 +4,7 @@ import math
 import re
 from typing import cast
 
+from msgspec import UNSET, UnsetType
 from msgspec.structs import replace
 
 from aicr_compile.core.errors import Position, input_error
@@ -24,6 +25,7 @@ class Threshold(Model):
     unit: str
     tolerance: float
     effective: float
+    built_tolerance: float | UnsetType = UNSET  # the bundle's, where it was judged with another
 
     @property
     def limit(self) -> Limit:
@@ -40,6 +42,12 @@ class Threshold(Model):
         direction = {">=": -1, ">": -1, "<=": 1, "<": 1}.get(self.operator, 0)
         effective = float(f"{self.value * (1 + direction * tolerance):.12g}")
         return replace(self, tolerance=float(tolerance) if direction else 0.0, effective=effective)
+
+    def judged_with(self, tolerance: float | None) -> "Threshold":
+        """With the tolerance of one evaluation, which leaves no mark on the next. None is the bundle's."""
+        built = self.tolerance if self.built_tolerance is UNSET else self.built_tolerance
+        judged = self.with_tolerance(built if tolerance is None else tolerance)
+        return replace(judged, built_tolerance=UNSET if judged.tolerance == built else built)
 
     def describe(self) -> str:
         """Both bounds, in words."""

@@ -89,10 +89,21 @@ def warn_of_lost_floors(
 ) -> None:
     """A floor that an earlier step had, and these inputs lack, most likely went with a forgotten flag."""
     for check, today in floors.items():
-        sizes = {len(run.nodes) for run in previous.runs if run.check == check and run.thresholds}
-        if lost := [str(size) for size in sorted(sizes) if not thresholds_for(today, size)]:
-            message = f"{check} had a floor for {abbreviate(lost)} node(s), and these inputs give it none"
-            problems.warn("--campaign", message, "give all the inputs of the first step, such as --data")
+        had = {
+            (item.metric, len(run.nodes))
+            for run in previous.runs
+            if run.check == check
+            for item in run.thresholds
+        }
+        lost: dict[str, list[str]] = {}
+        for metric, size in sorted(had):
+            if all(item.metric != metric for item in thresholds_for(today, size)):
+                lost.setdefault(metric, []).append(str(size))
+        for metric, sizes in lost.items():
+            message = f"{metric} had a floor for {abbreviate(sizes)} node(s), and these inputs give it none"
+            problems.warn(
+                "--campaign", f"{check}: {message}", "give all the inputs of the first step, such as --data"
+            )
 
 
 def still_in_repair(previous: Report | None) -> set[str]:
