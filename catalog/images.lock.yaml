@@ -1,7 +1,7 @@
 # yaml-language-server: $schema=../schemas/lock.schema.json
 #
 # `recorded` means copied from the public project named in `source`, and not yet checked against
-# a registry. `aicr-compile lock --update --all` checks them and saves the result in your own lock.
+# a registry. docs/images.md says how to check them, and save the result in your own lock.
 kind: ImageLock
 formatVersion: 1
 images:

@@ -7,6 +7,7 @@ import yaml
 
 from tests.supply.conftest import PASSWORD, USER, front_of, log_in, push_image
 from tests.support.commands import cli, tool
+from tests.support.controlplane import free_port
 from tests.support.inputs import GB200, H100, build, write
 
 LOCK = Path("site/catalog/images.lock.yaml")
@@ -63,6 +64,29 @@ def test_check_catches_a_moved_tag_and_update_follows_it_keeping_comments(regist
 
     write(LOCK, {"images": {f"{registry}/nccl:gone": {"digest": "sha256:" + "0" * 64}}})
     assert "the tag has vanished" in (out := lock("--check").out) and "is gone" in out
+
+
+def test_all_takes_the_images_that_another_lock_pins_for_the_recipe(registry):
+    image = f"{registry}/nccl:1"
+    old = push_image(image)
+    write("theirs/catalog/images.lock.yaml", {"images": {image: {"digest": old}}})
+    inputs = [*H100, "--runtime-image", image, "--data", "theirs", "--data", "site"]
+    new = push_image(image, content="two")
+    cli("lock", "--check", *inputs).ok()
+    assert f"moved from {old} to {new}" in cli("lock", "--check", "--all", *inputs).out
+    assert cli("lock", "--update", "--all", *inputs).ok() and entries()[image]["digest"] == new
+    assert "no recipe is given" in lock("--check", "--all").ok().err
+
+
+@pytest.mark.parametrize("flags", [["--check"], ["--check", "--all"], ["--update", "--all"]])
+def test_no_lock_and_no_image_is_no_success(flags):
+    done = lock(*flags)
+    assert done.code == 2 and f"there is no {LOCK}" in done.err and not Path("site").exists()
+
+
+def test_a_registry_that_is_down_is_told_plainly():
+    done = lock("--image", f"127.0.0.1:{free_port()}/nccl:1")
+    assert done.code == 4 and done.err.endswith(": Connection refused\n")
 
 
 def test_a_failure_changes_nothing(registry):

@@ -47,6 +47,7 @@ def lock_command(
     Examples:
       aicr-compile lock --recipe recipe.yaml --runtime-image registry.example/nccl:2 --data site
       aicr-compile lock --check --data site
+      aicr-compile lock --update --all --service eks --accelerator h100 --intent training --data site
     """
     inputs = given.inputs
     if not inputs.data:
@@ -64,6 +65,14 @@ def lock_command(
     if not folder.exists():
         inputs = replace(inputs, data=inputs.data[:-1])
     wanted = _images(inputs, path, image or [], everything)
+    if not _names_a_recipe(inputs):
+        hint = "add the inputs of your build, such as --service, --accelerator and --intent"
+        if not wanted and not path.exists() and (check or update):
+            raise input_error(
+                "lock", f"there is no {path}, and the inputs name no image", f"mend --data, or {hint}"
+            )
+        if everything:
+            say(f"--all: warning: no recipe is given, so its images are left out\n  hint: {hint}")
     known = [item for item in wanted if item.locked]
     missing = [item for item in wanted if not item.locked]
     if check:
@@ -84,6 +93,12 @@ def _check_lock(known: list[Wanted], missing: list[Wanted]) -> NoReturn:
     raise SystemExit(FAILED if found else OK)
 
 
+def _names_a_recipe(inputs: Inputs) -> bool:
+    return bool(inputs.recipe or inputs.inventory or inputs.only) or any(
+        getattr(inputs, key) for key in CRITERIA
+    )
+
+
 def _images(inputs: Inputs, path: Path, extra: list[str], everything: bool) -> list[Wanted]:
     """Those to revisit, and those that no lock has."""
     sources = sources_of(inputs)
@@ -97,7 +112,7 @@ def _images(inputs: Inputs, path: Path, extra: list[str], everything: bool) -> l
         for text in document.map("images")
     ]
     needed = [*extra, *filter(None, [inputs.runtime_image, inputs.server_image, inputs.client_image])]
-    if inputs.recipe or inputs.inventory or inputs.only or any(getattr(inputs, key) for key in CRITERIA):
+    if _names_a_recipe(inputs):
         lenient = replace(inputs, allow_unpinned=True, air_gapped=False, strict=False)
         # Old architectures must not keep an image from being resolved again.
         layers = [layer._replace(locks=()) for layer in sources.layers]

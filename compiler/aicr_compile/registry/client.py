@@ -160,9 +160,7 @@ class Repository:
                 )
                 response = send()
         except requests.RequestException as error:
-            raise RemoteError(
-                f"cannot reach the registry {self._registry}: {str(error).rpartition('Caused by ')[2][:300]}"
-            ) from None
+            raise RemoteError(f"cannot reach the registry {self._registry}: {_first_cause(error)}") from None
         if response.status_code not in expected:
             hint = (
                 f"; log in with `docker login {self._registry}`" if response.status_code in (401, 403) else ""
@@ -210,3 +208,10 @@ def _json(response: requests.Response) -> Json:
     if not isinstance(document, dict):
         raise RemoteError(f"{urlsplit(response.url).netloc} did not answer with a JSON document")
     return document
+
+
+def _first_cause(error: BaseException) -> str:
+    """Such as "Connection refused", which requests wraps in several other errors."""
+    while cause := error.__cause__ or error.__context__:
+        error = cause
+    return str(getattr(error, "strerror", None) or error)[:300]

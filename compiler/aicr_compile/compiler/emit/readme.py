@@ -139,7 +139,7 @@ def _images(bundle: Bundle, has_recorded_digests: bool) -> list[str]:
     if has_recorded_digests:
         parts.append(
             "Some digests come from public records and were not checked against a registry; "
-            "`aicr-compile lock --update --all` checks them."
+            "`aicr-compile lock --update --all --data DIR`, with this bundle's inputs, checks them."
         )
     return parts
 
