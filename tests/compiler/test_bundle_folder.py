@@ -209,6 +209,45 @@ def test_diff_tells_the_meaning_and_not_the_renames(flags, shown, restarts):
     assert "| Topic | Where |" in cli("diff", "old", "new", "--format", "markdown").out
 
 
+GIT = ["--source-url", "https://git.example.com/infra.git"]
+
+
+@pytest.mark.parametrize(
+    ("form", "flags", "shown"),
+    [
+        (
+            "argocd",
+            ["--source-url", "https://git.example.com/other.git"],
+            "+ https://git.example.com/other.git",
+        ),
+        ("argocd", ["--source-revision", "dev"], "+ dev"),
+        ("argocd", ["--source-path", "gpu"], "+ gpu"),
+        ("argocd", ["--name", "other"], "+ other"),
+        (
+            "flux",
+            ["--source-url", "https://git.example.com/other.git"],
+            "+ https://git.example.com/other.git",
+        ),
+        ("flux", ["--source-revision", "dev"], "+ dev"),
+        ("flux", ["--source-path", "gpu"], "+ ./gpu/flux"),
+        ("flux", ["--source-name", "other"], "+ other"),
+        ("helm", ["--name", "other"], "+ other"),
+    ],
+)
+def test_diff_tells_where_a_gitops_tool_would_look(form, flags, shown):
+    build(*H100, "--format", form, *GIT, out="old")
+    build(*H100, "--format", form, *GIT, *flags, out="new")
+    done = cli("diff", "old", "new")
+    assert done.code == 1 and done.out.startswith("Source:") and shown in done.out
+
+
+def test_diff_does_not_quote_the_gates_source():
+    build(*H100, out="old")
+    build(*H100, "--gate", out="new")
+    shown = cli("diff", "old", "new").out
+    assert "the gate's source" in shown and "import " not in shown
+
+
 def test_diff_of_equal_meaning_and_of_other_runs():
     build(*H100, out="old")
     build(*H100, out="same")

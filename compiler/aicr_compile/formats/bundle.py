@@ -18,6 +18,11 @@ from aicr_compile.formats.topology import Layout, NodeGroup
 
 INDEX = "bundle.json"
 CHECKSUMS = "checksums.txt"
+# The files that tell a GitOps tool where to find the bundle.
+ARGOCD_APPLICATION = "argocd/application.yaml"
+FLUX_SOURCE = "flux/source.yaml"
+FLUX_CHAIN = "flux/chain.yaml"
+HELM_CHART = "Chart.yaml"
 CHECKSUM_LINE = re.compile(r"([0-9a-f]{64}) [ *](.+)")
 Files = Iterable[tuple[str, bytes]]  # each path in the bundle, with its content
 

@@ -4,12 +4,22 @@ import json
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
+from aicr_compile.core.hashing import digest_of
 from aicr_compile.core.located import Json, dig
-from aicr_compile.formats.bundle import Bundle, RunSpec
+from aicr_compile.formats.bundle import (
+    ARGOCD_APPLICATION,
+    FLUX_CHAIN,
+    FLUX_SOURCE,
+    HELM_CHART,
+    Bundle,
+    RunSpec,
+)
 from aicr_compile.formats.stored import StoredBundle
 
 ABSENT = "(none)"
+_SOURCES = (ARGOCD_APPLICATION, FLUX_SOURCE, FLUX_CHAIN, HELM_CHART)
 _TOPICS = (
+    ("source", _SOURCES),
     ("thresholds", ("threshold",)),
     ("images", (".image", "images[", "unpinned[")),
     ("environment", (".env[", "-x ")),
@@ -45,9 +55,8 @@ class Difference(NamedTuple):
 def compare(old: StoredBundle, new: StoredBundle) -> Difference:
     """Runs are matched by their names."""
     before, after = ({run.name: run for run in bundle.index.runs} for bundle in (old, new))
-    changes: dict[Change, list[str]] = {
-        change: [] for change in _changes(_bundle_fields(old.index), _bundle_fields(new.index))
-    }
+    own_fields = (_bundle_fields(bundle.index) | _source_fields(bundle) for bundle in (old, new))
+    changes: dict[Change, list[str]] = {change: [] for change in _changes(*own_fields)}
     restarted = []
     for name in after:
         if name not in before or before[name] == after[name]:
@@ -107,6 +116,19 @@ def _bundle_fields(index: Bundle) -> dict[str, str]:
     }
 
 
+def _source_fields(bundle: StoredBundle) -> dict[str, str]:
+    """Where a GitOps tool finds the bundle, and what it calls it. Flux's first step speaks for all."""
+    fields: dict[str, str] = {}
+    for path in bundle.checksums.keys() & _SOURCES:
+        first = dig(bundle.read_objects([path]), 0)
+        told = {
+            "name": dig(first, "metadata", "name") or dig(first, "name"),
+            **{key: dig(first, "spec", key) for key in ("source", "url", "ref", "sourceRef", "path")},
+        }
+        fields.update(_flatten({key: value for key, value in told.items() if value}, path))
+    return fields
+
+
 def _run_fields(bundle: StoredBundle, run: RunSpec, read_objects: bool) -> dict[str, str]:
     stored = run.as_json()
     fields = {
@@ -124,6 +146,8 @@ def _run_fields(bundle: StoredBundle, run: RunSpec, read_objects: bool) -> dict[
 def _object_fields(manifest: Json, run: RunSpec) -> dict[str, str]:
     """Without the nodes, the wave and the gate's thresholds, which are told once for the run."""
     told = (".matchFields", ".nodeNames", "AICR_GATE_DEMAND", *_SCHEDULING)
+    if dig(manifest, "data", "gate.py"):  # Our own judge's source is no reading for a reviewer.
+        return {"the gate's source": digest_of(manifest["data"])}
     flat = list(_flatten(manifest, manifest["kind"]))
     fields = {}
     for field, value in flat:

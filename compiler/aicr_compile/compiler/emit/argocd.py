@@ -6,7 +6,7 @@ from aicr_compile.compiler.emit.shell import JUDGE
 from aicr_compile.core.located import Json, replaced
 from aicr_compile.core.markup import code, fenced
 from aicr_compile.core.names import PREFIX
-from aicr_compile.formats.bundle import JobKind, RunSpec
+from aicr_compile.formats.bundle import ARGOCD_APPLICATION, JobKind, RunSpec
 
 WAVE = "argocd.argoproj.io/sync-wave"
 ON_FAILURE = PREFIX + "on-failure"
@@ -70,7 +70,7 @@ class ArgoCD(Format):
 
     def extras(self, contents: Contents) -> Extras:
         runs = _needing_health_checks(contents)
-        control = {"argocd/application.yaml": [self._application()]}
+        control = {ARGOCD_APPLICATION: [self._application()]}
         if not runs:
             return Extras(objects=control)
         checks = {
@@ -97,16 +97,16 @@ class ArgoCD(Format):
     def instructions(self, contents: Contents) -> list[str]:
         intro = (
             f"Argo CD expects this folder at {code(self.source_path())} in "
-            f"{code(self.output.source_url or NO_SOURCE)}."
+            f"{code(self.output.source_url or NO_SOURCE)}, so push it there first."
         )
         commands = [
-            "kubectl apply -f argocd/application.yaml",
+            f"kubectl apply -f {ARGOCD_APPLICATION}",
             f"argocd app sync {self.output.name} --prune --async",
             JUDGE,
         ]
         if _needing_health_checks(contents):
             intro += (
-                " Add the health checks first: without them the waves overlap, and a failed run stays green."
+                " Add the health checks too: without them the waves overlap, and a failed run stays green."
             )
             commands.insert(
                 0,

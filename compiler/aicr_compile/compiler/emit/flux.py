@@ -12,7 +12,7 @@ from aicr_compile.compiler.emit.shell import JUDGE
 from aicr_compile.core.duration import format_duration
 from aicr_compile.core.located import Json
 from aicr_compile.core.markup import code, fenced
-from aicr_compile.formats.bundle import JobKind, waves
+from aicr_compile.formats.bundle import FLUX_CHAIN, FLUX_SOURCE, JobKind, waves
 
 NAMESPACE = "flux-system"
 _NO_SUBSTITUTION = {"kustomize.toolkit.fluxcd.io/substitute": "disabled"}
@@ -65,8 +65,8 @@ class Flux(Format):
             # The waves advance on "finished". This last step applies nothing, and is red if any run failed.
             texts["flux/verdict/kustomization.yaml"] = kustomization([])
             chain.append(self._step("verdict", "flux/verdict", chain, self._verdict(contents)))
-        control = {"flux/source.yaml": [self._source()]} if self.output.source_url else {}
-        control["flux/chain.yaml"] = chain
+        control = {FLUX_SOURCE: [self._source()]} if self.output.source_url else {}
+        control[FLUX_CHAIN] = chain
         texts["flux/kustomization.yaml"] = kustomization([path.removeprefix("flux/") for path in control])
         return Extras(texts, control)
 
@@ -74,7 +74,7 @@ class Flux(Format):
         source = self._source_ref()
         return [
             f"Flux expects this folder at {code(self.source_path())} in the {source['kind']} "
-            f"{code(source['name'])}. "
+            f"{code(source['name'])}, so push it there first. "
             "Point Flux at `flux/` and never at this folder, whose `kustomization.yaml` is for review. "
             f"It needs Flux {_OLDEST_FLUX[source['kind']]} or later.",
             fenced(f"kubectl apply -k flux\n{JUDGE}", "sh"),

@@ -4,7 +4,7 @@ from aicr_compile.compiler.emit.layout import Contents, Extras, Format
 from aicr_compile.compiler.emit.shell import JUDGE, script, wait_for
 from aicr_compile.core.markup import fenced
 from aicr_compile.core.yamlwrite import dump
-from aicr_compile.formats.bundle import JobKind, waves
+from aicr_compile.formats.bundle import HELM_CHART, JobKind, waves
 
 _TEMPLATE = """\
 {{- $runs := (.Files.Get "bundle.json" | fromJson).runs }}
@@ -50,7 +50,7 @@ class Helm(Format):
             "description": "GPU cluster acceptance runs, compiled by aicr-compile",
         }
         texts = {
-            "Chart.yaml": dump(chart),
+            HELM_CHART: dump(chart),
             "values.yaml": _VALUES,
             "templates/runs.yaml": _TEMPLATE,
             ".helmignore": "README.md\nchecksums.txt\nkustomization.yaml\nrecipe.yaml\n",
