@@ -4,27 +4,28 @@ from importlib import import_module
 
 from aicr_compile.cli.parameters import Command
 
-# In the order that help lists them, each with its module.
-COMMANDS = {
-    "list": "inspecting",
-    "resolve": "inspecting",
-    "build": "building",
-    "generate": "generating",
-    "explain": "inspecting",
-    "verify": "reviewing",
-    "diff": "reviewing",
-    "lock": "supply",
-    "images": "supply",
-    "push": "supply",
-    "inventory": "cluster",
-    "accept": "accepting",
-    "run": "running",
-    "collect": "running",
-    "cleanup": "cluster",
-    "gc": "cluster",
-    "rbac": "cluster",
-    "evaluate": "evaluating",
+# As help lists them, each with its module.
+COMMANDS_BY_PURPOSE = {
+    "Compile": {
+        "list": "inspecting",
+        "resolve": "inspecting",
+        "build": "building",
+        "generate": "generating",
+    },
+    "Review": {"explain": "inspecting", "verify": "reviewing", "diff": "reviewing"},
+    "Pin and publish": {"lock": "supply", "images": "supply", "push": "supply"},
+    "On a cluster": {
+        "inventory": "cluster",
+        "accept": "accepting",
+        "run": "running",
+        "collect": "running",
+        "cleanup": "cluster",
+        "gc": "cluster",
+        "rbac": "cluster",
+    },
+    "Judge": {"evaluate": "evaluating"},
 }
+COMMANDS = {name: module for group in COMMANDS_BY_PURPOSE.values() for name, module in group.items()}
 
 
 def load_command(name: str) -> Command:

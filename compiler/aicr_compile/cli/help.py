@@ -1,10 +1,11 @@
-"""The layout of `--help`: flags by purpose, and the exit codes."""
+"""The layout of `--help`: commands and flags by purpose, and the exit codes."""
 
 from collections.abc import Iterable
 from typing import Any
 
 from typer.core import TyperCommand, TyperGroup
 
+from aicr_compile.cli.commands import COMMANDS_BY_PURPOSE
 from aicr_compile.cli.output import EXIT_CODES
 
 OTHER = "Options"
@@ -54,6 +55,15 @@ class GroupedCommand(TyperCommand):
 
 class RootCommand(TyperGroup):
     """`aicr-compile` itself, whose help ends with the exit codes."""
+
+    def format_commands(self, ctx: Any, formatter: Any) -> None:
+        """Under a heading for each purpose. Typer would cut their summaries short."""
+        summaries = {name: (command.help or "").partition("\n")[0] for name, command in self.commands.items()}
+        width = max(map(len, summaries))
+        for heading, names in COMMANDS_BY_PURPOSE.items():
+            if rows := [(name.ljust(width), summaries[name]) for name in names if name in summaries]:
+                with formatter.section(heading):
+                    formatter.write_dl(rows)
 
     def format_epilog(self, ctx: Any, formatter: Any) -> None:
         """The exit codes."""

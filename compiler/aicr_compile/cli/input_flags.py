@@ -38,7 +38,8 @@ def _over_config(flags: Inputs, path: Path | None) -> Given:
 
 def input_flags(
     config: Annotated[
-        Path | None, Option(metavar="FILE", help="A BuildConfig, with any of these inputs. Flags win.")
+        Path | None,
+        Option(metavar="FILE", help="A file of kind BuildConfig, with any of these inputs. Flags win."),
     ] = None,
     service: Annotated[str, Option(metavar="NAME", help="The Kubernetes service, such as eks.")] = "",
     accelerator: Annotated[
@@ -51,7 +52,8 @@ def input_flags(
         str, Option(metavar="NAME=VALUE", help="A value of the profile that an overlay declares.")
     ] = "",
     recipe: Annotated[
-        Path | None, Option(metavar="FILE", help="In place of criteria: a RecipeResult, or one overlay.")
+        Path | None,
+        Option(metavar="FILE", help="In place of criteria: what `resolve` printed, or one overlay."),
     ] = None,
     data: DataFolders = None,
     no_builtin_overlays: NoBuiltin = False,

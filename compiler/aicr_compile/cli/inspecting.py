@@ -57,7 +57,7 @@ def list_command(data: DataFolders = None, no_builtin_overlays: NoBuiltin = Fals
 
 @with_flags(given=input_flags)
 def resolve_command(given: Given, output: OutputFile = None) -> None:
-    """Print the RecipeResult that criteria and overlays give.
+    """Print the recipe that criteria and overlays give, as aicr's RecipeResult.
 
     \b
     Example:
