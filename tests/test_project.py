@@ -1,5 +1,6 @@
 """The project as a user meets it: its docs, its wheel and its API."""
 
+import dataclasses
 import re
 import shutil
 import sys
@@ -204,3 +205,30 @@ def test_the_public_api():
     with pytest.raises(aicr_compile.InputError) as raised:
         aicr_compile.compile_bundle(aicr_compile.Inputs(service="ekz"))
     assert raised.value.diagnostics[0].hint == "did you mean 'eks'?"
+
+
+def test_the_api_takes_one_string_for_a_list_of_one():
+    write("site/catalog/empty.yaml", {"kind": "Catalog", "formatVersion": 1})
+    inputs = aicr_compile.Inputs(accelerator="h100", data="site", only="gpu-health", node_names="gpu-1")
+    (run,) = aicr_compile.compile_bundle(inputs).manifest["runs"]
+    assert (run["check"], run["nodes"]) == ("gpu-health", ["gpu-1"])
+    for field in dataclasses.fields(inputs):
+        if field.default == ():
+            assert getattr(aicr_compile.Inputs(**{field.name: "one"}), field.name) == ("one",)
+
+    write("nccl.log", nccl.log(busbw=200))
+    report = aicr_compile.evaluate_log("nccl.log", transport="efa", nodes=2, threshold=300, data="site")
+    assert report["verdict"] == "fail"
+
+
+def test_the_manual_names_every_input_whose_name_is_not_its_flags():
+    page = (ROOT / "docs/python.md").read_text()
+    flags = re.findall("--[a-z-]+", cli("build", "--help").out)
+    for field in dataclasses.fields(aicr_compile.Inputs):
+        assert f"--{field.name.replace('_', '-')}" in flags or f"`{field.name}`" in page
+
+
+def test_help_gives_every_command_its_whole_summary():
+    shown = cli("--help").ok().out
+    assert "...\n" not in shown.partition("Options:")[2]
+    assert all(re.search(rf"(?m)^  {name} ", shown) for name in COMMANDS)

@@ -65,8 +65,8 @@ def evaluate_log(
     *,
     transport: str | None = None,
     nodes: int | None = None,
-    threshold: str | Sequence[str] = (),
-    data: Sequence[str | Path] = (),
+    threshold: str | float | Sequence[str] = (),
+    data: str | Path | Sequence[str | Path] = (),
     check: str | None = None,
     tolerance: float | None = None,
     accelerator: str = "",
@@ -74,10 +74,11 @@ def evaluate_log(
 ) -> dict[str, Any]:
     """The report on logs, or folders of them. With no `check`, each is an all-reduce, with no tolerance."""
     logs = list(log) if isinstance(log, Sequence) and not isinstance(log, str) else [log]
-    thresholds = [threshold] if isinstance(threshold, str) else threshold
+    thresholds = [str(threshold)] if isinstance(threshold, str | int | float) else threshold
+    folders = [data] if isinstance(data, str | Path) else data
     checked = None if tolerance is None else parse_tolerance(str(tolerance))
     return judge_bare_logs(
-        logs, LogRules(check, thresholds, transport, nodes, checked, accelerator, parameters or {}), data
+        logs, LogRules(check, thresholds, transport, nodes, checked, accelerator, parameters or {}), folders
     ).as_json()
 
 

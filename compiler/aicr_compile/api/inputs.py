@@ -4,10 +4,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+_LISTS = ("data", "node_names", "tolerations", "topology", "repaired", "only", "image_pull_secrets", "crds")
+
 
 @dataclass(frozen=True, kw_only=True)
 class Inputs:
-    """One field for each flag of `aicr-compile build`. The environment is never read."""
+    """The inputs of `aicr-compile build`; docs/python.md gives their flags. No environment is read."""
 
     service: str = ""
     accelerator: str = ""
@@ -63,6 +65,12 @@ class Inputs:
     source_revision: str = ""
     source_name: str = ""
     gitops_name: str = "aicr"
+
+    def __post_init__(self) -> None:
+        # A string is a sequence too, so a type checker lets `data="site"` pass. It is one item.
+        for name in _LISTS:
+            if (value := getattr(self, name)) and isinstance(value, str | Path):
+                object.__setattr__(self, name, (value,))
 
     @property
     def gated(self) -> bool:
