@@ -7,6 +7,7 @@ criteria:
   - name: service
     values: [eks, gke, aks, oke, kind, lke, bcm, ocp, metal3, rke2, generic, k0s, mk8s]
     aliases: {openshift: ocp, self-managed: generic, self: generic, vanilla: generic}
+    suggestions: {aws: eks, gcp: gke, google: gke, azure: aks, oci: oke, oracle: oke}
   - name: accelerator
     values: [h100, h200, gb200, gb300, b200, b300, a100, l40, l40s, rtx-pro-6000, vr200]
   - name: os

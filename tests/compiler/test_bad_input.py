@@ -110,6 +110,9 @@ def test_a_mistake_in_an_overlay(body, line, message, hint):
     ("flags", "text"),
     [
         (criteria("ekz", "h100"), "did you mean 'eks'"),
+        (criteria("aws", "h100"), "did you mean 'eks'"),
+        ([*H100, "--format", "flux", "--source-path", "clusters\\gpu"], "has no backslash"),
+        (["--service", "eks", "--intent", "training"], "INPUTS: error: nothing to run"),
         (criteria("eks", "a100"), "no overlay covers accelerator 'a100'"),
         (criteria("gke", "h100"), "add --os cos"),
         (["--service", "eks", "--accelerator", "h100"], "with service eks alone\n  hint: add --intent"),
@@ -193,3 +196,32 @@ def test_an_overlay_does_not_go_unheard_in_silence(text, warning):
 def test_the_launchers_wrapper_cannot_be_left_out(name):
     write("data/catalog/p.yaml", {"pieces": [{"name": name}]})
     assert "needs a `wrapper`" in refused(*H100, "--data", "data", "--gate")
+
+
+def test_an_overlay_that_notepad_saved_as_text_is_not_ignored_silently():
+    write("site/overlays/ours.yaml.txt", HEAD)
+    write("site/overlays/notes.txt", "Ours.")
+    done = cli("build", *H100, "--data", "site", "--strict")
+    assert done.code == 2 and "ours.yaml.txt: error: this file is ignored" in done.err
+    assert "notes.txt" not in done.err
+
+
+def test_a_field_that_is_indented_too_little_is_told_where_it_belongs():
+    write("site/overlays/ours.yaml", HEAD + "  validation:\n    performance: {}\n    constraints: []\n")
+    assert re.search("indent it, under .*performance", cli("build", *H100, "--data", "site").ok().err)
+
+
+def test_a_file_of_another_kind_is_named_for_what_it_is():
+    write("aicr.yaml", {"apiVersion": "aicr-compile/v1", "kind": "BuildConfig", "spec": {}})
+    write("nodes.json", '{"kind": "List", "items": []}')
+    write("plain.json", "PASS: 1 run")
+    assert "pass it as --config" in refused("--recipe", "aicr.yaml")
+    assert "there is no such folder" in cli("verify", "absent").err
+    assert "it is a file" in cli("verify", "aicr.yaml").err
+    assert "this is not a report" in cli("diff", "nodes.json", "nodes.json").err
+    assert "--format json" in cli("diff", "plain.json", "plain.json").err
+
+
+def test_a_campaigns_checks_are_not_laid_to_a_flag_that_was_not_given():
+    done = cli("build", *H100, "--campaign", "acceptance", "--node", "a", "--node", "b").ok()
+    assert "--campaign: note: the floors of" in done.err and "--only" not in done.err

@@ -150,6 +150,14 @@ def test_captured_tables_of_older_releases(name, busbw):
     assert done.json["runs"][0]["metrics"]["busbw"] == busbw and "values-unchecked" in codes(done)
 
 
+@pytest.mark.parametrize(
+    ("text", "metric"), [(f"{BW} >= 1", "busbw"), (f"{BW}.algbw >= 1", "algbw"), ("algbw 1", "algbw")]
+)
+def test_a_bare_logs_threshold_may_be_named_as_in_a_recipe(text, metric):
+    done = as_check(BW, nccl.log(), "--nodes", 2, "--threshold", text).ok()
+    assert [item["metric"] for item in done.json["runs"][0]["thresholds"]] == [metric]
+
+
 def test_a_bare_log_takes_its_checks_tolerance_transport_and_shape():
     flags = ("--nodes", 2, "--threshold", "500")
     assert as_check(BW, nccl.log(), *flags).code == 0

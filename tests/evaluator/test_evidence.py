@@ -7,6 +7,7 @@ import pytest
 from aicr_compile.applier.logs import join
 from aicr_compile.formats.record import GAP_MARK
 from tests.standins import nccl
+from tests.support.commands import cli
 from tests.support.evidence import codes, evaluate, reasons, save, worker
 from tests.support.inputs import BW, FAKE_DIGEST, H100, PAIR, build, recipe, write
 
@@ -157,3 +158,16 @@ def test_a_piece_that_starts_with_a_blank_line_joins_only_where_it_belongs(is_re
     log = Path(write("saved.log", rows + (ending if is_repeat else "")))
     join(log, Path(write("piece", ending)))
     assert log.read_text() == rows + ("" if is_repeat else "\n" + GAP_MARK.decode()) + ending
+
+
+def test_the_folder_above_the_evidence_is_said_to_hold_none():
+    save(build(*H100)["runs"][0])
+    assert "holds no evidence at all" in evaluate(evidence=".").json["notes"][0]
+    assert not any("at all" in note for note in evaluate().json["notes"])
+
+
+def test_plain_text_under_the_name_of_another_format_is_a_warning():
+    save(build(*H100)["runs"][0])
+    flags = ["evaluate", "out", "--evidence", "evidence", "-o"]
+    assert "add --format html" in cli(*flags, "report.html").ok().err
+    assert cli(*flags, "report.txt").ok().err == cli(*flags, "report.html", "--format", "html").err == ""

@@ -177,7 +177,11 @@ ENTRY_NAME = {"type": "string", "pattern": "^[a-z0-9-]+/[a-z0-9.-]+$"}
 SECTIONS = {
     "checks": CHECK,
     "parameters": PARAMETER,
-    "criteria": closed({"name": one_of(*CRITERIA), "values": NAMES}, aliases=map_of(NAME)),
+    "criteria": closed(
+        {"name": one_of(*CRITERIA), "values": NAMES},
+        aliases=map_of(NAME),
+        suggestions=about("For a value that is refused, the one that was likely meant", map_of(NAME)),
+    ),
     "detectors": closed({"name": NAME, "criterion": one_of(*CRITERIA)}, providerID=NAME, osImage=NAME),
     "accelerators": closed(
         {"name": NAME, "gpus": integer(1)}, cpuArch=NAME, products=NAMES, parameters=VALUES

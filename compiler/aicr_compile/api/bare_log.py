@@ -1,5 +1,6 @@
 """Judges a log that no bundle describes: the catalog and the caller supply the rules."""
 
+import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -98,7 +99,11 @@ def _any_all_reduce(rules: LogRules) -> _Kind:
 
 def _named_check(catalog: Catalog, name: str) -> _Kind:
     if name not in catalog.checks:
-        raise input_error("--as", f"unknown check {name!r}", suggest(name, catalog.checks))
+        raise input_error(
+            "--as",
+            f"unknown check {name!r}: it is not shipped, and no --data has it",
+            suggest(name, catalog.checks),
+        )
     check = catalog.checks[name]
     parser = _parser_of(check)
     runs_collective = parser.runs_collective(check.metrics)
@@ -220,9 +225,17 @@ def _thresholds(texts: Sequence[str], kind: _Kind) -> list[Threshold]:
         raise input_error(
             "--log", "it also needs --threshold", "or an --accelerator that has a shipped floor"
         )
-    thresholds = []
-    longest_first = sorted(metrics, key=lambda metric: -len(metric["name"]))
-    for text in map(str.strip, texts):
-        metric = next((metric for metric in longest_first if text.startswith(metric["name"])), metrics[0])
-        thresholds.append(parse_threshold(text.removeprefix(metric["name"]).strip(), "--threshold", metric))
-    return thresholds
+    return [_threshold(text, kind) for text in texts]
+
+
+def _threshold(text: str, kind: _Kind) -> Threshold:
+    """It may begin with a metric's name, alone or as a recipe has it. With none, it is of the first."""
+    named = {kind.name: kind.metrics[0]}
+    named |= {prefix + metric["name"]: metric for prefix in ("", f"{kind.name}.") for metric in kind.metrics}
+    text = text.strip()
+    before_operator = re.match(r"([A-Za-z][^<>=!≥≤]*?)\s*[<>=!≥≤]", text)
+    if before_operator and before_operator[1] not in named:
+        hint = suggest(before_operator[1], (metric["name"] for metric in kind.metrics))
+        raise input_error("--threshold", f"{text!r} names no metric of {kind.name}", hint)
+    name = max((name for name in named if text.startswith(name)), key=len, default="")
+    return parse_threshold(text.removeprefix(name).strip(), "--threshold", named[name or kind.name])

@@ -153,4 +153,5 @@ def dry_run(session: Session, samples: Sequence[RunObjects[Json]]) -> None:
                 # The TrainJob's runtime is not really there; Trainer may be yet to be installed.
                 if error.status not in (404, 409) and not error.lacks_runtime:
                     raise RemoteError(f"dry run: {what} is refused: {error}") from None
-                session.say(f"dry run: {what} could not be tried to the end: {error}")
+                why = "a dry run does not create its runtime" if error.lacks_runtime else error
+                session.say(f"dry run: {what} could not be tried to the end: {why}")

@@ -24,6 +24,8 @@ from aicr_compile.formats.threshold import parse_tolerance
 from aicr_compile.reports import check_format, render
 from aicr_compile.reports.common import Style
 
+_FORMAT_OF_SUFFIX = {".json": "json", ".html": "html", ".csv": "csv", ".md": "markdown", ".xml": "junit"}
+
 
 def evaluate_command(
     paths: Annotated[
@@ -129,6 +131,8 @@ def evaluate_command(
         evaluation = judge_bundle(bundle.index, evidence, chosen)
         _write_folders(evaluation, bundle, evidence, quarantine, rma)
         report = evaluation.report
+    if output and form == "text" and (meant := _FORMAT_OF_SUFFIX.get(output.suffix.lower())):
+        say(f"-o: warning: {output} gets plain text\n  hint: add --format {meant}")
     emit(render(report, form, Style(verbose, wants_colour(output))), output)
     raise SystemExit(BY_VERDICT[report.verdict])
 

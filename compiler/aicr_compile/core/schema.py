@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 import jsonschema_rs
 
 from aicr_compile.core.errors import Diagnostic, InputError, Position, Problems, nearest, suggest
-from aicr_compile.core.located import Json, KeyPath, Located, dig, dotted
+from aicr_compile.core.located import Json, KeyPath, Located, dig, dig_map, dotted
 
 _PACKAGE = Path(__file__).parent.parent
 # A wheel carries the data inside the package; a checkout has it at its root.
@@ -71,9 +71,9 @@ def _in_words(error: Any) -> Iterator[Violation]:
         known = error.schema.get("properties", {})
         for key in error.instance.keys() - known.keys():
             near = nearest(key, known.keys() - error.instance.keys(), 0.75) or nearest(key, known, 0.85)
-            yield Violation(
-                (*path, key), f"unknown field {key!r} in {where}", suggest(key, known), True, bool(near)
-            )
+            homes = [name for name, inner in known.items() if key in dig_map(inner, "properties")]
+            hint = f"indent it, under {' or '.join(homes)}" if homes and not near else suggest(key, known)
+            yield Violation((*path, key), f"unknown field {key!r} in {where}", hint, True, bool(near))
     elif error.validator == "enum":
         choices = [str(choice) for choice in error.validator_value if choice is not None]
         yield Violation(path, f"{where} cannot be {shown}", suggest(str(error.instance), choices))

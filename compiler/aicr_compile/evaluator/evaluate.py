@@ -86,6 +86,10 @@ def evaluate_bundle(
     report.constraints = _constraints(bundle.constraints, rules.snapshot, clusters)
     if not rules.attempt and not previous and (unclaimed := folder.unclaimed()):
         report.notes.append(f"no run of this bundle matches the evidence in {abbreviate(unclaimed)}")
+    if folder.is_empty:
+        report.notes.append(
+            "the evidence folder holds no evidence at all; is it the one that `run` was given?"
+        )
     if previous and bundle.sweep:
         add_earlier_rounds(report, previous, bundle.sweep, rules.tolerance)
     if rules.max_age:

@@ -114,6 +114,12 @@ class EvidenceFolder:
         own = self._by_folder.get(run.namespace or "")
         return own.folder if own and own.log and not own.record and run.evidence == "log-only" else None
 
+    @property
+    def is_empty(self) -> bool:
+        """Whether nothing in it is evidence, of any bundle."""
+        has_runs = any(evidence.record or evidence.log for evidence in self._by_folder.values())
+        return not (has_runs or self._attempts)
+
     def unclaimed(self) -> list[str]:
         """The folders that no run has asked for."""
         return [

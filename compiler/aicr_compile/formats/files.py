@@ -5,8 +5,9 @@ from pathlib import Path
 
 from msgspec import UNSET
 
-from aicr_compile.core.errors import input_error
+from aicr_compile.core.errors import InputError, input_error
 from aicr_compile.core.files import inside, read_json, write_atomically
+from aicr_compile.core.jsonread import NotJson
 from aicr_compile.core.model import read_model
 from aicr_compile.formats.attempt import ATTEMPT_FILES, Attempt
 from aicr_compile.formats.record import RECORD, RunRecord
@@ -41,9 +42,16 @@ def write_attempt(attempt: Attempt, root: Path) -> None:
 
 def read_report(path: Path) -> Report:
     """What `evaluate --format json` wrote."""
-    data = read_json(path)
-    if isinstance(data, dict) and "digest" in data and "verdict" not in data:
-        raise input_error(str(path), "this is a bundle's index, not a report")
+    hint = "`evaluate --format json` writes a report"
+    try:
+        data = read_json(path)
+    except NotJson as error:
+        raise InputError(found._replace(hint=hint) for found in error.diagnostics) from None
+    if isinstance(data, dict) and "verdict" not in data:
+        if "digest" in data:
+            raise input_error(str(path), "this is a bundle's index, not a report", hint)
+        if "runs" not in data:
+            raise input_error(str(path), "this is not a report", hint)
     return report_from(data, str(path))
 
 

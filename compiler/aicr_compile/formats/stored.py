@@ -135,11 +135,11 @@ def listed_checksums(folder: Path) -> dict[str, str]:
 def require_bundle(folder: Path) -> None:
     """Raises for a folder that is not even a damaged bundle."""
     if not (folder / INDEX).exists() and not (folder / CHECKSUMS).exists():
-        raise input_error(
-            str(folder),
-            f"not a bundle: it has no {INDEX}",
-            "make one with `aicr-compile build ... -o DIR`",
-        )
+        if folder.is_dir():
+            why = f"it has no {INDEX}"
+        else:
+            why = "it is a file, and a bundle is a folder" if folder.exists() else "there is no such folder"
+        raise input_error(str(folder), f"not a bundle: {why}", "`aicr-compile build ... -o DIR` makes one")
 
 
 def _checked_checksums(folder: Path) -> dict[str, str]:

@@ -87,6 +87,8 @@ def _walk(entry: os.DirEntry[str], ours: bool, problems: Problems) -> Iterator[P
             yield from _walk(child, ours, problems)
     elif entry.is_file() and entry.name.lower().endswith(SUFFIXES):
         yield Path(entry.path)
+    elif ours and entry.name.lower().removesuffix(".txt").endswith(SUFFIXES) and entry.is_file():
+        problems.warn(entry.path, "this file is ignored", "remove the .txt, which Windows may hide from you")
 
 
 def _runtimes(folder: Path, problems: Problems) -> dict[str, Located]:

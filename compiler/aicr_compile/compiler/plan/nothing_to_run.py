@@ -33,7 +33,7 @@ def why_no_check(criteria: Mapping[str, str], catalog: Catalog, inventory: Inven
         for row in catalog["qualifications"].values()
         if row.strings("criteria").items() <= here and row.get("fabric")
     ]
-    if rows:
+    if rows and "accelerator" not in unstated:
         check = rows[0].string("check")
         fabrics = " or ".join(sorted({row.string("fabric") for row in rows}))
         reasons.append(f"{check} runs here over {fabrics}, once an overlay of yours lists it with a floor")

@@ -120,6 +120,8 @@ def _check_output(output: OutputOptions, problems: Problems) -> None:
         problems.error(
             "--source-path", "the path must lie inside the repository", "give it from the repository's root"
         )
+    if "\\" in output.source_path:
+        problems.error("--source-path", "a path in a repository has no backslash", "write / instead")
     if re.match(r"https?://[^/]*@", output.source_url):
         problems.error("--source-url", "the URL holds credentials, and no bundle may")
     if output.source_url.startswith("oci://") and re.search("[:@]", output.source_url.rpartition("/")[2]):

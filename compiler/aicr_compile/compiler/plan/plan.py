@@ -98,7 +98,7 @@ class _Planner:
             listed = [check.text for check in recipe.list("validation", "performance", "checks")]
             self._stages = read_stages(nodes.campaign, catalog, means.parsers, listed, checks.only, problems)
             checks = checks._replace(only=self._stages.checks)
-        requests = read_requests(recipe, catalog, checks, problems, needs_floors=not nodes.campaign)
+        requests = read_requests(recipe, catalog, checks, problems, in_campaign=bool(nodes.campaign))
         self._requests = requests.checks if checks.only or not nodes.campaign else []
         refuse_shared_short_names([request.check for request in self._requests], problems)
         self._qualifier = Qualifier(
@@ -296,12 +296,13 @@ def _explain_nothing_to_run(
     problems: Problems,
 ) -> None:
     listed = recipe.nearest(("validation", "performance", "checks"))
+    at = listed.at if listed.at.line else "INPUTS"
     if qualified:
         message = "nothing to run: no node needs and can take a test"
         problems.error("--sweep", message, left_out or "every node is settled")
     elif requests:
-        problems.error(listed.at, "nothing to run: every check is skipped", SEE_THE_LIST)
+        problems.error(at, "nothing to run: every check is skipped", SEE_THE_LIST)
     elif listed.value == []:
-        problems.error(listed.at, "nothing to run: the recipe has no performance check", "this clears them")
+        problems.error(at, "nothing to run: the recipe has no performance check", "this clears them")
     else:
-        problems.error(listed.at, "nothing to run: the recipe has no performance check", why_none)
+        problems.error(at, "nothing to run: the recipe has no performance check", why_none)

@@ -49,12 +49,14 @@ class Requests(NamedTuple):
 
 
 def read_requests(
-    recipe: Located, catalog: Catalog, options: CheckOptions, problems: Problems, needs_floors: bool = True
+    recipe: Located, catalog: Catalog, options: CheckOptions, problems: Problems, in_campaign: bool = False
 ) -> Requests:
     """The checks that the recipe lists or, with --only, just those that it names."""
     phase = recipe.get("validation", "performance") or Located({}, recipe.at)
     listed = {check.text: check.at for check in phase.list("checks")}
-    wanted = {name: listed.get(name, Position("--only")) for name in options.only} or listed
+    wanted = {
+        name: listed.get(name, Position("--campaign" if in_campaign else "--only")) for name in options.only
+    } or listed
     constraints = {item.string("name"): item for item in phase.list("constraints")}
     constraints, by_size = split_by_size(constraints, catalog, problems)
     for name, at in wanted.items():
@@ -62,7 +64,9 @@ def read_requests(
             problems.error(at, f"unknown check {name!r}", suggest(name, catalog.checks))
     requests = []
     components = enabled_components(recipe)
-    reader = _Reader(recipe, phase, catalog, constraints, by_size, options.tolerance, needs_floors, problems)
+    reader = _Reader(
+        recipe, phase, catalog, constraints, by_size, options.tolerance, not in_campaign, problems
+    )
     for check in catalog.checks.values():
         if check.name in wanted:
             with problems.gathering():

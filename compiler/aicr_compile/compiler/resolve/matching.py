@@ -42,7 +42,9 @@ class Matcher:
             values = {stated[key] for stated in self.stated.values() if key in stated}
             values.update(self.known[key].data("values") if key in self.known else ())
             if located.text not in values:
-                problems.error(located.at, f"unknown {key} {located.text!r}", suggest(located.text, values))
+                meant = self.known[key].string("suggestions", located.text) if key in self.known else ""
+                hint = suggest(meant or located.text, values)
+                problems.error(located.at, f"unknown {key} {located.text!r}", hint)
 
     def warn_of_near_misses(self, query: Query, problems: Problems) -> None:
         """An overlay may declare any value, so a typo there would just keep it from applying."""

@@ -27,6 +27,10 @@ def resolve(
 ) -> Located:
     """`given` is the --recipe file, `known` the catalog's criteria, and `detected` the inventory's."""
     flags = {key: Located.of(value, Position(f"--{key}")) for key, value in options.criteria.items()}
+    if given and given.string("kind") == "BuildConfig":
+        raise input_error(
+            "--recipe", f"{given.at.file} is a BuildConfig, not a recipe", "pass it as --config"
+        )
     if given and flags:
         raise input_error(
             "--recipe", "a recipe file and criteria exclude each other", f"drop --{next(iter(flags))}"
