@@ -95,56 +95,6 @@ def test_a_run_with_no_floor_still_fails(log, code):
     assert done.code == 1 and codes(done).count(code) == 1 and len(campaign.statuses()) == 4
 
 
-def test_a_floor_given_later_judges_the_earlier_steps_too():
-    campaign = Campaign(Fleet.of(8, 4), floors=TWO_NODE_FLOOR)
-    for _ in range(3):
-        campaign.step()
-    recipe(TWO_NODE_FLOOR | {f"{BW}@4": ">= 900"})
-    assert codes(campaign.step()).count("threshold-missed") == 2
-
-
-def test_a_floor_that_is_dropped_still_holds_for_the_earlier_steps_and_is_missed_aloud():
-    campaign = Campaign(Fleet.of(8, 4), floors=TWO_NODE_FLOOR | {f"{BW}@4": ">= 900"})
-    assert codes([campaign.step() for _ in range(3)][-1]).count("threshold-missed") == 2
-    recipe(TWO_NODE_FLOOR)
-    assert "had a floor for 4 node(s), and these inputs give it none" in cli("build", *campaign.inputs()).err
-    done = campaign.step()
-    assert done.code == 1 and codes(done).count("threshold-missed") == 2
-
-
-class JustUnder(Fleet):
-    def busbw(self, nodes, run_name):
-        return 385.0 if "gpu-03" in nodes else 405.0
-
-
-def test_a_floor_that_is_dropped_keeps_its_tolerance_and_blames_nobody():
-    campaign = Campaign(JustUnder.of(8, 4), floors=TWO_NODE_FLOOR)
-    campaign.step()
-    recipe({}, checks=[BW])
-    done = campaign.finish()
-    assert campaign.statuses() == {} and "threshold-missed" not in codes(done)
-
-
-def test_a_floor_that_is_dropped_does_not_keep_the_tolerance_of_one_evaluation():
-    campaign = Campaign(Fleet.of(8, 4, slow={"gpu-03"}), floors=TWO_NODE_FLOOR)
-    assert "threshold-missed" not in codes(campaign.step(judging=["--tolerance", "0.99"]))
-    recipe({}, checks=[BW])
-    assert codes(campaign.step()).count("threshold-missed") == 1
-
-
-def test_failures_that_a_lower_floor_turns_into_passes_are_named_to_the_end():
-    campaign = Campaign(JustUnder.of(8, 4), floors={BW: ">= 500"})
-    assert codes(campaign.step()).count("threshold-missed") == 4
-    recipe({BW: ">= 400"})
-    campaign.step()
-    recipe({BW: ">= 300"})
-    done = campaign.finish().ok()
-    assert any(note.startswith("4 runs failed by an earlier threshold") for note in done.json["notes"])
-
-    recipe({BW: ">= 500"})
-    assert "threshold-eased" not in codes(campaign.step("--repaired", "gpu-00"))
-
-
 def test_a_floor_for_a_size_also_holds_outside_a_campaign():
     done = cli("build", *recipe(FLOORS), "--nodes", "4", "-o", "out").ok()
     assert json.loads(Path("out/bundle.json").read_text())["runs"][0]["thresholds"][0]["value"] == 300

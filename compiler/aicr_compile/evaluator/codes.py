@@ -35,7 +35,7 @@ Code = Literal[
     "run-timed-out", "run-stuck",
     "never-admitted", "run-interrupted", "run-error", "run-unfinished", "evidence-missing",
     "evidence-refused", "evidence-stale", "evidence-too-old", "marker-missing", "log-identical",
-    "failed-in-other-attempt", "log-only",
+    "failed-in-other-attempt", "log-only", "settings-changed",
     # CRE
     "cre-failed", "cre-unfinished", "cre-not-started", "cre-objects-missing", "cre-nodes-unknown",
     "cre-dropped-node", "cre-split-group", "measurement-missing", "measurement-foreign",

@@ -8,11 +8,12 @@ from aicr_compile.core.errors import abbreviate
 from aicr_compile.core.markup import count
 from aicr_compile.evaluator.diagnosis.statuses import diagnose
 from aicr_compile.evaluator.diagnosis.wording import AFTER_A_REPAIR
+from aicr_compile.evaluator.earlier import discount_changed_settings
 from aicr_compile.evaluator.hardware import move_gpus_to_nodes
 from aicr_compile.evaluator.peers import flag_outliers, judge_without_floors
 from aicr_compile.formats.bundle import ExcludedNode, Sweep
 from aicr_compile.formats.campaign import CampaignStep, ReportedCampaign, ReportedStage
-from aicr_compile.formats.report import Report, ReportedCause, ReportedNode
+from aicr_compile.formats.report import Report, ReportedCause, ReportedNode, ReportedRun
 from aicr_compile.formats.topology import Layout, NodeGroup
 
 # Asks the planner whether another step follows this report, and how far each stage has come.
@@ -39,6 +40,8 @@ def judge_fleet(
         if sweep.campaign and not run.previous:
             run.step = sweep.campaign.step
     judge_without_floors(report.runs, layouts)
+    _weigh_changed_flags(report, sweep, previous)
+    _tick_off_repeats(report.runs)
     flag_outliers(report.runs, layouts)
     report.nodes, found, report.causes, report.doubts = diagnose(
         names, report.runs, layouts, groups, excluded
@@ -60,6 +63,23 @@ def judge_fleet(
     if step := sweep.campaign:
         report.notes += _comings_and_goings(report.nodes, earlier if previous else None)
         _add_campaign(report, sweep, step, previous, look_ahead)
+
+
+def _weigh_changed_flags(report: Report, sweep: Sweep, previous: Report | None) -> None:
+    """Flags under which nothing passed do not become the report's."""
+    report.flags = list(sweep.flags or ())
+    if not previous or previous.flags is UNSET:  # A report of an older release lacks them.
+        return
+    if discount_changed_settings(report.runs, previous.flags, report.flags):
+        report.flags = previous.flags
+
+
+def _tick_off_repeats(runs: Sequence[ReportedRun]) -> None:
+    conclusive = (run for run in runs if not run.previous and run.verdict in ("pass", "fail"))
+    repeated = {(run.check, *sorted(run.nodes)) for run in conclusive}
+    for run in runs:
+        if run.to_repeat and (run.check, *sorted(run.nodes)) in repeated:
+            run.to_repeat = UNSET
 
 
 def _groups(sweep: Sweep, previous: Report | None, names: set[str]) -> list[NodeGroup]:

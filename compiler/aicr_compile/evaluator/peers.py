@@ -50,6 +50,14 @@ def judge_without_floors(runs: Sequence[ReportedRun], layouts: Mapping[str, Layo
                 add_finding(run, finding)
 
 
+def fell_behind_in(run: ReportedRun, metric: ReportedMetric) -> bool:
+    """Whether it failed against like runs, by this metric."""
+    return any(
+        finding.code == "like-runs-missed" and finding.message.startswith(f"{metric.name} is ")
+        for finding in run.findings
+    )
+
+
 class _Fleet:
     """The figures of the runs that had nothing else wrong."""
 

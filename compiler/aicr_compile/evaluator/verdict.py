@@ -54,8 +54,13 @@ def _caveats(runs: Sequence[ReportedRun]) -> Iterator[str]:
         "had no floor, and could only be compared with like runs": [
             run for run in runs if run.no_floor and run.verdict == PASS
         ],
-        "failed by an earlier threshold, which has been eased since": [
-            run for run in runs if any(item.code == "threshold-eased" for item in run.findings)
+        "failed at first, and passed only once the thresholds were changed": [
+            run
+            for run in runs
+            if run.verdict == PASS and any(item.code == "threshold-eased" for item in run.findings)
+        ],
+        "failed before a repair, and the same pair has had no result since": [
+            run for run in runs if run.to_repeat
         ],
         "had no proof of the transport": [
             run for run in runs if any(item.code == "transport-waived" for item in run.findings)

@@ -198,6 +198,11 @@ class Sweep(Model):
         return Layout(self.groups or (), (self.levels or {}).get(check, ()))
 
 
+def describe_change(before: Sequence[str], today: Sequence[str]) -> str:
+    """Of a sweep's `flags`, such as "from none to --set=maxBytes=8G"."""
+    return f"from {' '.join(before) or 'none'} to {' '.join(today) or 'none'}"
+
+
 class Bundle(Model):
     """What bundle.json holds."""
 

@@ -1,7 +1,7 @@
 """The JSON report as typed values. schemas/report.schema.json is made from these."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from typing import Any, Literal
 
 from msgspec import UNSET, UnsetType
@@ -144,6 +144,7 @@ class ReportedRun(Model):
     stage: str | UnsetType = UNSET
     no_floor: list[ReportedMetric] | UnsetType = UNSET  # so these are compared with like runs
     repaired: list[str] | UnsetType = UNSET  # those of its nodes that have been repaired since
+    to_repeat: bool | UnsetType = UNSET  # It failed before a repair, and its pair has had no result since.
 
     def __post_init__(self) -> None:
         self.metrics = {CURVE_METRIC: None} | self.metrics
@@ -253,6 +254,7 @@ class Report(Model):
     notes: list[str] = []
     nodes: list[ReportedNode] | UnsetType = UNSET  # of a sweep
     retest: int | UnsetType = UNSET
+    flags: list[str] | UnsetType = UNSET  # the --set and --fabric that its runs are known to work with
     groups: list[ReportedGroup] | UnsetType = UNSET
     causes: list[ReportedCause] | UnsetType = UNSET
     doubts: list[ReportedCause] | UnsetType = UNSET
@@ -264,6 +266,22 @@ class Report(Model):
         data = super().as_json()
         last = ("causes", "doubts", "groups", "nodes", "runs")
         return {key: data[key] for key in (*(key for key in data if key not in last), *last) if key in data}
+
+    def pairs_to_repeat(self, repaired: Collection[str]) -> list[ReportedRun]:
+        """The failed pairs that a repair must be tried against: of these nodes, or an earlier one.
+
+        Any healthy partner shows that a node is sound. Only the same pair shows it of a switch or a path.
+        """
+        by_a_node = {name for cause in self.causes or () if cause.cause.is_a_node for name in cause.runs}
+
+        def is_superseded_now(run: ReportedRun) -> bool:
+            return run.verdict == "fail" and not run.repaired and any(node in repaired for node in run.nodes)
+
+        return [
+            run
+            for run in self.runs
+            if run.to_repeat or (len(run.nodes) == 2 and is_superseded_now(run) and run.name not in by_a_node)
+        ]
 
     def unfinished_business(self) -> dict[str, str]:
         """What keeps it from passing though no run or node does: each demand, and how it is missed."""

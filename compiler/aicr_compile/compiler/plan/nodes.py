@@ -15,7 +15,7 @@ from aicr_compile.core.errors import Position, Problems, abbreviate, input_error
 from aicr_compile.core.located import Located
 from aicr_compile.core.markup import count
 from aicr_compile.formats.bundle import ExcludedNode
-from aicr_compile.formats.report import ReportedNode
+from aicr_compile.formats.report import ReportedNode, ReportedRun
 from aicr_compile.formats.topology import Layout
 
 ZONE = "topology.kubernetes.io/zone"
@@ -45,6 +45,7 @@ class NodeChooser:
         self._problems = problems
         self._reported = None if reported is None else {node.name: node for node in reported}
         self._left_out: dict[str, dict[str, Refusal]] = {}  # by check, then node
+        self._owed: Sequence[ReportedRun] = ()
         self.sweep = options.sweep or bool(options.campaign) or reported is not None
         self.rounds = options.rounds or DEFAULT_ROUNDS
         self.tolerations = parse_tolerations(options.tolerations)
@@ -62,6 +63,10 @@ class NodeChooser:
             self._reported = {name: node for name, node in self._reported.items() if name not in repaired}
         for name in self.nodes.keys() & {*repaired, *despite_cordon}:
             self.nodes[name] = self.nodes[name].despite_cordon()
+
+    def repeat(self, runs: Sequence[ReportedRun]) -> None:
+        """A retest has these again, if none of their nodes is faulty or left out."""
+        self._owed = runs
 
     def _in_scope(self, inventory: Inventory) -> dict[str, Node]:
         selector = self.selector.strings()
@@ -215,7 +220,11 @@ class NodeChooser:
             otherwise = _NO_GROUP if scope.whole and pool[1:] else _ALONE
         else:
             healthy, wanted = self._healthy_and_doubtful(check, pool)
-            groups = scope.retest(wanted, healthy, turns)
+            able = {*healthy, *wanted}
+            again = [tuple(sorted(run.nodes)) for run in self._owed if run.check == check]
+            groups = list(
+                dict.fromkeys([*scope.retest(wanted, healthy, turns), *filter(able.issuperset, again)])
+            )
             otherwise = _NO_HEALTHY_PARTNER
         for name in set(wanted).difference(*groups):
             self._left_out[check][name] = otherwise

@@ -20,7 +20,9 @@ from aicr_compile.compiler.plan.planned import Placement, Plan, PlannedCheck, Pl
 from aicr_compile.compiler.plan.previous import (
     check_previous,
     newly_repaired,
+    refuse_lost_groups,
     still_in_repair,
+    warn_of_changed_flags,
     warn_of_lost_floors,
 )
 from aicr_compile.compiler.plan.qualify import Qualifier
@@ -108,7 +110,8 @@ class _Planner:
 
         chooser, self._repaired = _read_nodes(recipe, fleet, nodes, problems)
         self._chooser = chooser
-        self._topology = Topology(list(chooser.nodes.values()), nodes.topology, catalog, problems)
+        earlier = (fleet.previous_report and fleet.previous_report.groups) or []
+        self._topology = Topology(list(chooser.nodes.values()), nodes.topology, earlier, catalog, problems)
         problems.stop_on_errors()
 
         self._used = {HAMI_VERSION} if any(node.hami for node in chooser.nodes.values()) else set()
@@ -195,14 +198,21 @@ class _Planner:
         retest = (previous.retest or 0) + 1 if previous and not options.campaign else 0
         thresholds = {request.check.name: request.thresholds for request in self._requests}
         sweep = Sweep(self._chooser.rounds, retest, list(checks), self._chooser.names, thresholds)
+        # The runs of a check that this bundle lacks are diagnosed again too.
         levels = {
-            name: found for name, check in checks.items() if (found := self._topology.levels(check.qualified))
+            run.check: self._topology.earlier_levels(run) for run in (previous.runs if previous else ())
         }
+        levels |= {name: self._topology.levels(check.qualified) for name, check in checks.items()}
+        levels = {name: labels for name, labels in levels.items() if labels}
         groups = {group.id: group for labels in levels.values() for group in self._topology.groups(labels)}
         sweep.groups = list(groups.values()) or UNSET
         sweep.levels = levels or UNSET
         sweep.repaired = sorted(self._repaired) or UNSET
         sweep.flags = self._flags or UNSET
+        if previous:
+            refuse_lost_groups(previous, sweep, self._problems)
+            self._problems.stop_on_errors()
+            warn_of_changed_flags(previous, self._flags, self._problems)
         if options.campaign or any(request.sized for request in self._requests):
             sweep.floors = {name: check.floors for name, check in checks.items()}
         if options.campaign:
@@ -256,6 +266,8 @@ def _read_nodes(
         check_previous(previous, recipe.strings("criteria"), fleet.inventory, options.campaign, problems)
     repaired = newly_repaired(options, previous, chooser.names, problems)
     chooser.begin_again(repaired, despite_cordon=still_in_repair(previous))
+    if previous and not options.campaign:
+        chooser.repeat(previous.pairs_to_repeat(repaired))
     return chooser, repaired
 
 

@@ -2,9 +2,12 @@
 
 from collections.abc import Collection, Mapping, Sequence
 
+from msgspec import UNSET
+
 from aicr_compile.compiler.options import NodeOptions
 from aicr_compile.compiler.plan.inventory import Inventory
 from aicr_compile.core.errors import Problems, abbreviate, input_error, suggest
+from aicr_compile.formats.bundle import Sweep, describe_change
 from aicr_compile.formats.campaign import SizeFloor, thresholds_for
 from aicr_compile.formats.report import Report, ReportedGroup
 from aicr_compile.formats.topology import group_name
@@ -110,3 +113,26 @@ def still_in_repair(previous: Report | None) -> set[str]:
     """The nodes whose cordon is overlooked until the campaign is done."""
     going_on = previous and previous.campaign and not previous.campaign.done
     return {node.name for node in (previous and previous.nodes) or () if going_on and node.repaired_at}
+
+
+def warn_of_changed_flags(previous: Report, flags: Sequence[str], problems: Problems) -> None:
+    """`flags` are today's --set and --fabric. A report of an older release does not have its own."""
+    if previous.flags is not UNSET and previous.flags != list(flags):
+        message = f"the flags changed {describe_change(previous.flags, flags)}, and earlier runs still count"
+        problems.warn("--set", message, "repeat the earlier flags, or start afresh")
+
+
+def refuse_lost_groups(previous: Report, sweep: Sweep, problems: Problems) -> None:
+    """Without a switch that is under suspicion, its failures would be laid to the nodes behind it."""
+    labels = {group.label for group in sweep.groups or ()}
+    present = set(sweep.nodes)
+    for group in previous.groups or ():
+        if (
+            group.status in ("faulty", "suspect")
+            and group.label not in labels
+            and present.intersection(group.nodes)
+        ):
+            message = f"the report has the {group.status} {group.id}, and these inputs know no such groups"
+            hint = "give an --inventory with that label, and keep it in any --topology; or start afresh"
+            problems.error("--topology", message, hint)
+            return

@@ -7,6 +7,7 @@ from aicr_compile.compiler.catalog.catalog import Catalog
 from aicr_compile.compiler.plan.inventory import Node, commonest
 from aicr_compile.compiler.plan.qualify import QualifiedCheck
 from aicr_compile.core.errors import Problems, nearest
+from aicr_compile.formats.report import ReportedRun
 from aicr_compile.formats.topology import Layout, NodeGroup
 
 
@@ -14,10 +15,16 @@ class Topology:
     """That of the nodes in scope. An absent or empty label is unknown, and never a group."""
 
     def __init__(
-        self, nodes: Collection[Node], asked: Sequence[str], catalog: Catalog, problems: Problems
+        self,
+        nodes: Collection[Node],
+        asked: Sequence[str],
+        earlier: Sequence[NodeGroup],
+        catalog: Catalog,
+        problems: Problems,
     ) -> None:
-        """`asked` are the labels of --topology."""
+        """`asked` are the labels of --topology. With none, those of the `earlier` report's groups stay."""
         self._nodes = nodes
+        self._domains = {name: entry.string("poolLabel") for name, entry in catalog["transports"].items()}
         entries = catalog["topologies"].values()
         self._unknown = {"", *(value.text for entry in entries for value in entry.list("unknownValues"))}
         for label in asked:
@@ -28,6 +35,9 @@ class Topology:
                 hint = f"did you mean {near!r}?"
             problems.error("--topology", f"no node has a value for the label {label}", hint)
         self.network = list(asked) or self._of_the_platform(catalog)
+        if not asked and not set(kept := self._of_earlier(earlier)).issubset(self.network):
+            self.network = kept
+            problems.note("--topology", f"as in the report, the groups are by {', '.join(kept)}")
         # A label for each host says nothing that the node's name does not.
         while len(nodes) > 1 and self.network and all(len(g.nodes) == 1 for g in self._level(self.network)):
             problems.note(
@@ -36,6 +46,14 @@ class Topology:
 
     def _holders(self, label: str, nodes: Collection[Node]) -> int:
         return sum(node.labels.get(label, "") not in self._unknown for node in nodes)
+
+    def _of_earlier(self, groups: Sequence[NodeGroup]) -> list[str]:
+        labels = dict.fromkeys(group.label for group in sorted(groups, key=lambda group: len(group.path)))
+        return [
+            label
+            for label in labels
+            if label not in self._domains.values() and self._holders(label, self._nodes)
+        ]
 
     def _of_the_platform(self, catalog: Catalog) -> list[str]:
         """The entry that places the most nodes, then the deepest, then the latest. Types differ in depth."""
@@ -56,6 +74,13 @@ class Topology:
         if check.parts.scope == "node":
             return []
         domain = check.transport.string("poolLabel") if check.transport else ""
+        return [domain] if domain else self.network
+
+    def earlier_levels(self, run: ReportedRun) -> list[str]:
+        """The same, for the check of a report's run."""
+        if len(run.nodes) < 2:
+            return []
+        domain = self._domains.get(run.transport or "")
         return [domain] if domain else self.network
 
     def groups(self, levels: Sequence[str]) -> list[NodeGroup]:

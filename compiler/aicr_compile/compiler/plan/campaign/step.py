@@ -1,6 +1,6 @@
 """The next step: the runs that settle doubts, and for every other node those of its next stage."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from typing import NamedTuple
 
 from aicr_compile.compiler.plan.campaign.doubts import Doubts
@@ -9,7 +9,7 @@ from aicr_compile.compiler.plan.campaign.seating import Ground, Partners, Run, S
 from aicr_compile.compiler.plan.campaign.stage_runs import owed
 from aicr_compile.formats.bundle import Sweep
 from aicr_compile.formats.campaign import DOUBT, CampaignStep, ReportedStage, Stage
-from aicr_compile.formats.report import Report
+from aicr_compile.formats.report import Report, ReportedRun
 
 SPARE_STEPS = 10  # A campaign ends this many steps after it would have with no failure.
 _PATIENCE = 2  # steps for which each stage of large runs waits for nodes that are in doubt
@@ -43,6 +43,7 @@ def plan_step(
     """The step of that number. `report` is on the one before it, and knows nothing yet of the `repaired`."""
     step = _Step(sweep, campaign, number, report, repaired)
     step.settle_doubts()
+    step.repeat(report.pairs_to_repeat(repaired) if report else ())
     stages, late_at = [], campaign.since
     for stage in campaign.stages:
         late_at += _PATIENCE if stage.scope in ("group", "fleet") else 0
@@ -107,6 +108,14 @@ class _Step:
                 self.runs |= {(check, run): DOUBT for run in doubts.plan()}
                 self._awaited |= doubts.subjects - self._faulty
         self._admitted -= self._awaited
+
+    def repeat(self, runs: Iterable[ReportedRun]) -> None:
+        """Those that can still be run, and that no faulty node would fail."""
+        pools = {check: list(map(set, pools)) for check, pools in self._campaign.pools.items()}
+        for run in runs:
+            check, pair = run.check, tuple(sorted(run.nodes))
+            if self._faulty.isdisjoint(pair) and any(pool.issuperset(pair) for pool in pools.get(check, ())):
+                self.runs.setdefault((check, pair), DOUBT)
 
     def go_through(self, stage: Stage, late: bool) -> ReportedStage:
         """Adds its runs, and says how far it has come without them."""
