@@ -1,12 +1,13 @@
 """Inputs that change between steps or rounds pass no fault, and blame no good node."""
 
 import json
+import random
 
 import pytest
 
 from tests.standins import node_tools
 from tests.standins.fleet import LEAF, SPINE, Fleet
-from tests.support.campaigns import TWO_NODE_FLOOR, Campaign, simulate
+from tests.support.campaigns import FLOORS, TWO_NODE_FLOOR, Campaign, simulate
 from tests.support.commands import cli
 from tests.support.evidence import codes, evaluate, save
 from tests.support.inputs import BW, build, inventory, node, recipe, write
@@ -242,3 +243,28 @@ def test_settings_that_work_are_warned_of_once_and_hide_no_fault():
     campaign.step(*other)
     assert "flags changed" not in cli("build", *campaign.inputs(), *other).err
     assert faulty(campaign.finish(*other)) == ["gpu-03"]
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_no_mix_of_changes_passes_a_fault_that_stays_or_blames_a_good_node(seed):
+    chance = random.Random(seed)
+    faults = [{"slow": {"gpu-05"}}, {"slow_uplinks": {"leaf-1"}}, {"slow_inside": {"leaf-1"}}]
+    fleet = Fleet.of(12, 4, seed=seed, **faults[seed % len(faults)])
+    campaign = Campaign(fleet)
+    campaign.step("--topology", RACK, nodes=in_racks(fleet))
+    changes = [
+        [],
+        ["--repaired", "gpu-05"],
+        ["--repaired", "leaf-1"],
+        ["--tolerance", "0"],
+        ["--set", "socketInterface=ens5"],
+    ]
+    for _ in range(4):
+        if campaign.last.json["campaign"]["done"]:
+            break
+        recipe(chance.choice([FLOORS, TWO_NODE_FLOOR, {}]), checks=[BW])
+        done = campaign.step(*chance.choice(changes), nodes=in_racks(fleet))
+        assert set(faulty(done)) <= fleet.slow
+    if not campaign.last.json["campaign"]["done"]:
+        campaign.finish(nodes=in_racks(fleet))
+    assert campaign.last.code == 1 and set(faulty(campaign.last)) <= fleet.slow
