@@ -210,24 +210,17 @@ def test_diff_tells_the_meaning_and_not_the_renames(flags, shown, restarts):
 
 
 GIT = ["--source-url", "https://git.example.com/infra.git"]
+OTHER_GIT = "https://git.example.com/other.git"
 
 
 @pytest.mark.parametrize(
     ("form", "flags", "shown"),
     [
-        (
-            "argocd",
-            ["--source-url", "https://git.example.com/other.git"],
-            "+ https://git.example.com/other.git",
-        ),
+        ("argocd", ["--source-url", OTHER_GIT], f"+ {OTHER_GIT}"),
         ("argocd", ["--source-revision", "dev"], "+ dev"),
         ("argocd", ["--source-path", "gpu"], "+ gpu"),
         ("argocd", ["--name", "other"], "+ other"),
-        (
-            "flux",
-            ["--source-url", "https://git.example.com/other.git"],
-            "+ https://git.example.com/other.git",
-        ),
+        ("flux", ["--source-url", OTHER_GIT], f"+ {OTHER_GIT}"),
         ("flux", ["--source-revision", "dev"], "+ dev"),
         ("flux", ["--source-path", "gpu"], "+ ./gpu/flux"),
         ("flux", ["--source-name", "other"], "+ other"),

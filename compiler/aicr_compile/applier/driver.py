@@ -344,7 +344,6 @@ class Driver:
         outcome.problems += life.problems
         if life.mishap:
             outcome.mishaps.add(life.mishap)
-        outcome.needs_a_look |= any(problem != life.mishap for problem in life.problems)
         outcome.unfinished += filter(None, [life.unfinished])
         interrupted = life.ending and life.ending.outcome == "interrupted"
         outcome.cut_short |= bool(interrupted) or (live.terms.duty is Duty.RUN and not life.saved)

@@ -13,10 +13,14 @@ class Outcome:
 
     saved: int = 0
     cut_short: bool = False  # Some run is left for `run --resume`.
-    needs_a_look: bool = False  # A problem is more than a run with no result: GPUs may be held.
     problems: list[str] = field(default_factory=list)
     mishaps: set[str] = field(default_factory=set)  # those that only say why a run came to no result
     unfinished: list[str] = field(default_factory=list)
+
+    @property
+    def needs_a_look(self) -> bool:
+        """Whether a problem is more than a run with no result: GPUs may be held."""
+        return not self.mishaps.issuperset(self.problems)
 
     def problems_to_say(self) -> list[str]:
         """The first few mishaps, since a report lists those runs; and every other problem."""

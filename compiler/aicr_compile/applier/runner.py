@@ -80,7 +80,6 @@ def run_bundle(session: Session, bundle: StoredBundle, options: RunOptions, task
         setting = Setting(session, bundle, task.evidence, _origin(session, "run", task), checked.secrets)
         outcome = Driver(setting, agenda, task.listener).drive()
     outcome.problems += problems
-    outcome.needs_a_look |= bool(problems)
     return outcome
 
 

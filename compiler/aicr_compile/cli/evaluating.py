@@ -11,7 +11,7 @@ from aicr_compile.api.patches import write_patches
 from aicr_compile.api.rma import write_rma
 from aicr_compile.cli.flags import DataFolders, OutputFile, ReportFormat, Tolerance, pairs
 from aicr_compile.cli.guard import refuse_inside_bundle, refuse_overwriting
-from aicr_compile.cli.output import BY_VERDICT, emit, say, wants_colour
+from aicr_compile.cli.output import BY_VERDICT, emit, say, wants_colour, warn
 from aicr_compile.cli.parameters import Argument, Option
 from aicr_compile.core.errors import input_error
 from aicr_compile.core.files import real_path
@@ -132,7 +132,7 @@ def evaluate_command(
         _write_folders(evaluation, bundle, evidence, quarantine, rma)
         report = evaluation.report
     if output and form == "text" and (meant := _FORMAT_OF_SUFFIX.get(output.suffix.lower())):
-        say(f"-o: warning: {output} gets plain text\n  hint: add --format {meant}")
+        warn("-o", f"{output} gets plain text", f"add --format {meant}")
     emit(render(report, form, Style(verbose, wants_colour(output))), output)
     raise SystemExit(BY_VERDICT[report.verdict])
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
-from aicr_compile.core.errors import Problems, input_error
+from aicr_compile.core.errors import Diagnostic, Position, Problems, input_error
 from aicr_compile.core.files import os_error, write_atomically
 from aicr_compile.core.markup import printable
 
@@ -33,6 +33,11 @@ def say(text: str) -> None:
     with suppress(OSError, AttributeError):  # A closed terminal must not stop a teardown.
         sys.stderr.write(printable(text) + "\n")
         sys.stderr.flush()
+
+
+def warn(flag: str, message: str, hint: str) -> None:
+    """Says one warning, as the compiler's are said."""
+    say(str(Diagnostic(Position(flag), message, hint, "warning")))
 
 
 def remark(problems: Problems) -> None:

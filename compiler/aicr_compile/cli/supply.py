@@ -9,7 +9,7 @@ from aicr_compile.api.inputs import Inputs
 from aicr_compile.cli.flags import BundleFolder, MirrorFlags, pairs
 from aicr_compile.cli.guard import refuse_inside_bundle
 from aicr_compile.cli.input_flags import Given, input_flags
-from aicr_compile.cli.output import FAILED, OK, emit, emit_lines, say
+from aicr_compile.cli.output import FAILED, OK, emit, emit_lines, say, warn
 from aicr_compile.cli.parameters import Argument, Option, with_flags
 from aicr_compile.compiler.load.datafolder import LOCK, SUFFIXES
 from aicr_compile.compiler.options import CRITERIA
@@ -72,7 +72,7 @@ def lock_command(
                 "lock", f"there is no {path}, and the inputs name no image", f"mend --data, or {hint}"
             )
         if everything:
-            say(f"--all: warning: no recipe is given, so its images are left out\n  hint: {hint}")
+            warn("--all", "no recipe is given, so its images are left out", hint)
     known = [item for item in wanted if item.locked]
     missing = [item for item in wanted if not item.locked]
     if check:

@@ -26,9 +26,9 @@ _UNCODED_COMPARISON = re.compile(r", which (meets|misses) [<>=!]")
 def judged_again(run: ReportedRun, thresholds: Sequence[Threshold]) -> ReportedRun:
     """A run of an earlier round. Its figures stand, and so does all else that was found."""
     again = replace(run, previous=True, thresholds=list(thresholds))
-    findings = findings_of(run)
-    if list(thresholds) == run.thresholds or any(finding.code in _SET_ASIDE for finding in findings):
+    if list(thresholds) == run.thresholds or any(finding.code in _SET_ASIDE for finding in run.findings):
         return again
+    findings = findings_of(run)
     floorless = _left_to_like_runs(run, thresholds)
     again.no_floor = floorless or UNSET
     kept = [finding for finding in findings if not _is_comparison(finding)]
@@ -113,13 +113,10 @@ def discount_changed_settings(
     """
     if list(before) == list(today):
         return False
-    passed = {(run.check, bool(run.previous)) for run in runs if run.verdict == PASS}
-    doubtful = [
-        run
-        for run in runs
-        if run.verdict == FAIL and not run.previous and len(run.nodes) > 1
-        if (run.check, True) in passed and (run.check, False) not in passed
-    ]
+    new = [run for run in runs if not run.previous]
+    passed_before = {run.check for run in runs if run.previous and run.verdict == PASS}
+    broken = passed_before - {run.check for run in new if run.verdict == PASS}
+    doubtful = [run for run in new if run.check in broken and run.verdict == FAIL and len(run.nodes) > 1]
     message = f"no run of its check has passed since the flags changed {describe_change(before, today)}"
     for run in doubtful:
         _set_aside(run, Finding("settings-changed", INCONCLUSIVE, message, "Build with the earlier flags."))

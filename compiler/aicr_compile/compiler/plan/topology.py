@@ -73,14 +73,16 @@ class Topology:
         """The labels of the groups that count for it. Over NVLink, that is the domain alone."""
         if check.parts.scope == "node":
             return []
-        domain = check.transport.string("poolLabel") if check.transport else ""
-        return [domain] if domain else self.network
+        return self._levels_over(check.transport.string("name") if check.transport else "")
 
     def earlier_levels(self, run: ReportedRun) -> list[str]:
         """The same, for the check of a report's run."""
         if len(run.nodes) < 2:
             return []
-        domain = self._domains.get(run.transport or "")
+        return self._levels_over(run.transport or "")
+
+    def _levels_over(self, transport: str) -> list[str]:
+        domain = self._domains.get(transport)
         return [domain] if domain else self.network
 
     def groups(self, levels: Sequence[str]) -> list[NodeGroup]:
